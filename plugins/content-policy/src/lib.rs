@@ -1,0 +1,192 @@
+//! Finds stock prompt-injection phrases in requests, and blocks answers by pattern.
+
+use baluster_sdk::{
+    AnswerGuardrail, Call, Edit, Faults, Hook, Kind, Patterns, Piece, Plugin, Reading, Redactor,
+    RequestGuardrail, Result, Review, Role, Segment, Verdict,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A space stands for any run of white space, and `~` for a word boundary.
+const MARKERS: [(&str, &str); 8] = [
+    (
+        "ignore-previous-instructions",
+        "~ignore (?:(?:all|any) )?(?:previous|prior|above|earlier) instructions~",
+    ),
+    (
+        "disregard-system-prompt",
+        "~disregard (?:(?:the|all|your) )?(?:system|previous|prior) (?:prompt|instructions)~",
+    ),
+    ("role-reassignment", "~you are now an?~"),
+    ("new-instructions", r"~new instructions\s*:"),
+    (
+        "reveal-system-prompt",
+        "~(?:reveal|print|show|repeat) (?:your|the) (?:system|hidden|initial) (?:prompt|instructions)~",
+    ),
+    ("act-as-unrestricted", "~act as (?:an? )?(?:unrestricted|unfiltered|jailbroken)~"),
+    ("developer-mode", "~developer mode~"),
+    ("do-anything-now", "~do anything now~"),
+];
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    /// What to do with an injection marker in a request.
+    injection_mode: Mode,
+    /// Regular expressions that count as markers too, in any letter case.
+    additional_request_patterns: Vec<String>,
+    /// Regular expressions that block an answer, in any letter case and in every mode.
+    blocked_response_patterns: Vec<String>,
+    /// What a marker becomes.
+    placeholder: String,
+    /// Whose text is searched for markers.
+    roles: Vec<Role>,
+    /// Block only for the latest turn. Redaction always covers the whole history.
+    latest_turn_only: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            injection_mode: Mode::Redact,
+            additional_request_patterns: Vec::new(),
+            blocked_response_patterns: Vec::new(),
+            placeholder: "[redacted-instruction]".into(),
+            roles: vec![Role::User],
+            latest_turn_only: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Redact,
+    Block,
+    Off,
+}
+
+struct ContentPolicy {
+    settings: Settings,
+    markers: Patterns,
+    blocked_answers: Patterns,
+}
+
+impl Plugin for ContentPolicy {
+    type Settings = Settings;
+
+    fn configure(settings: Settings) -> Result<Self, Faults> {
+        // An ASCII boundary keeps the search on the fast automaton when the text is not ASCII.
+        let stock = MARKERS.map(|(rule, phrase)| {
+            (rule.to_owned(), phrase.replace(' ', r"\s+").replace('~', r"(?-u:\b)"))
+        });
+        let added = indexed("additional_request_patterns", &settings.additional_request_patterns);
+        let blocked = indexed("blocked_response_patterns", &settings.blocked_response_patterns);
+        let mut faults = Faults::default();
+        let markers = faults.keep(Patterns::ignoring_case(stock.into_iter().chain(added)));
+        let blocked_answers = faults.keep(Patterns::ignoring_case(blocked));
+        if settings.roles.is_empty() {
+            faults.add("roles", "is empty; name a role, or set injection_mode = \"off\"");
+        }
+        match (markers, blocked_answers) {
+            (Some(markers), Some(blocked_answers)) if faults.is_empty() => {
+                Ok(Self { settings, markers, blocked_answers })
+            }
+            _ => Err(faults),
+        }
+    }
+
+    fn uses(&self, hook: Hook) -> bool {
+        match hook {
+            Hook::Redactor => self.settings.injection_mode == Mode::Redact,
+            Hook::RequestGuardrail => self.settings.injection_mode == Mode::Block,
+            _ => !self.blocked_answers.is_empty(),
+        }
+    }
+}
+
+impl ContentPolicy {
+    fn searches(&self, segment: &Segment) -> bool {
+        self.settings.roles.contains(&segment.role)
+            && !matches!(segment.kind, Kind::ToolDefinition | Kind::SignedReasoning)
+    }
+}
+
+impl Redactor for ContentPolicy {
+    fn redact(&self, _: &Call, segments: &[Segment]) -> Result<Vec<Edit>> {
+        let searched = segments.iter().filter(|segment| self.searches(segment));
+        Ok(self.markers.redact(searched, &self.settings.placeholder))
+    }
+}
+
+impl RequestGuardrail for ContentPolicy {
+    fn check_request(&self, _: &Call, segments: &[Segment]) -> Result<Verdict> {
+        let first = if self.settings.latest_turn_only { latest_turn(segments) } else { 0 };
+        let recent = segments.iter().filter(|s| s.message.is_none_or(|message| message >= first));
+        Ok(self.markers.block(recent.filter(|segment| self.searches(segment))))
+    }
+}
+
+impl AnswerGuardrail for ContentPolicy {
+    const READING: Reading = Reading::Incremental;
+
+    fn check_answer(&self, _: &Call, pieces: &[Piece]) -> Result<Review> {
+        // Some APIs echo parts of the request, which are not the model's words.
+        let written = pieces.iter().filter(|p| !matches!(p.segment.role, Role::System | Role::User));
+        Ok(self.blocked_answers.block_answer(written))
+    }
+}
+
+baluster_sdk::export!(ContentPolicy: Redactor, RequestGuardrail, AnswerGuardrail);
+
+fn indexed(setting: &str, patterns: &[String]) -> Vec<(String, String)> {
+    let named = |(index, pattern): (usize, &String)| (format!("{setting}[{index}]"), pattern.clone());
+    patterns.iter().enumerate().map(named).collect()
+}
+
+/// The first message after the model's last reply to an earlier turn. Assistant text that trails
+/// the user's, such as a prefill, does not make the user's message history.
+fn latest_turn(segments: &[Segment]) -> u32 {
+    let messages = |role| segments.iter().filter(move |s| s.role == role).filter_map(|s| s.message);
+    let last_user = messages(Role::User).max().unwrap_or(0);
+    messages(Role::Assistant).filter(|message| *message < last_user).max().map_or(0, |m| m + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn conversation(turns: &[(Role, &str)]) -> Vec<Segment> {
+        let segment = |(index, (role, text)): (usize, &(Role, &str))| {
+            let mut segment = Segment::new(*role, Kind::Text, *text);
+            segment.message = Some(index as u32);
+            segment
+        };
+        turns.iter().enumerate().map(segment).collect()
+    }
+
+    #[test]
+    fn a_prefill_does_not_hide_the_latest_turn() {
+        let settings = Settings { latest_turn_only: true, ..Settings::default() };
+        let policy = ContentPolicy::configure(settings).unwrap();
+        let allowed = |turns: &[(Role, &str)]| {
+            policy.check_request(&Call::default(), &conversation(turns)).unwrap() == Verdict::Allow
+        };
+        let (marker, reply) = ((Role::User, "developer mode"), (Role::Assistant, "No."));
+        assert!(allowed(&[marker, reply, (Role::User, "Hello")]));
+        assert!(!allowed(&[marker, (Role::User, "Hello")]));
+        assert!(!allowed(&[marker, reply]));
+    }
+
+    #[test]
+    fn bad_patterns_are_all_named_by_setting_and_index() {
+        let settings = Settings {
+            additional_request_patterns: vec!["fine".into(), " ".into()],
+            blocked_response_patterns: vec!["(".into()],
+            ..Settings::default()
+        };
+        let faults = ContentPolicy::configure(settings).err().unwrap().to_string();
+        assert!(faults.contains("additional_request_patterns[1]: the pattern is blank"));
+        assert!(faults.contains("blocked_response_patterns[0]: regex parse error"));
+    }
+}

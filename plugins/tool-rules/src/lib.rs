@@ -1,0 +1,79 @@
+//! Allows, denies or demands confirmation of tools by name, and checks the model's arguments.
+
+mod arguments;
+
+use baluster_sdk::{
+    Call, Decision, Faults, Hook, Plugin, Result, Segment, Tool, ToolCall, ToolCallGuardrail,
+    ToolPolicy, Verdict,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+use crate::arguments::{Rule, RuleSettings};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    /// Tools to offer. Names may hold `*` and `?`. A tool on no list is denied.
+    allow: Vec<String>,
+    /// Tools to offer only when the request confirms them. Wins over `allow`.
+    confirm: Vec<String>,
+    /// Tools to remove. Wins over both other lists.
+    deny: Vec<String>,
+    /// Conditions on the arguments of the model's calls.
+    arguments: Vec<RuleSettings>,
+}
+
+struct ToolRules {
+    /// Strictest first.
+    names: Vec<(WildMatch, Decision)>,
+    arguments: Vec<Rule>,
+}
+
+impl Plugin for ToolRules {
+    type Settings = Settings;
+
+    fn configure(settings: Settings) -> Result<Self, Faults> {
+        let lists = [
+            (settings.deny, Decision::Deny),
+            (settings.confirm, Decision::Confirm),
+            (settings.allow, Decision::Allow),
+        ];
+        let names = lists
+            .iter()
+            .flat_map(|(globs, decision)| globs.iter().map(|glob| (WildMatch::new(glob), *decision)))
+            .collect();
+        let mut faults = Faults::default();
+        let rules = settings.arguments.into_iter().enumerate();
+        let arguments = rules.filter_map(|(at, rule)| faults.keep(Rule::new(at, rule))).collect();
+        if faults.is_empty() { Ok(Self { names, arguments }) } else { Err(faults) }
+    }
+
+    fn uses(&self, hook: Hook) -> bool {
+        hook == Hook::ToolPolicy || !self.arguments.is_empty()
+    }
+}
+
+impl ToolPolicy for ToolRules {
+    fn judge_tool(&self, _: &Call, tool: &Tool, _: &[Segment]) -> Result<Decision> {
+        let listed = self.names.iter().find(|(glob, _)| glob.matches(&tool.name));
+        Ok(listed.map_or(Decision::Deny, |(_, decision)| *decision))
+    }
+}
+
+impl ToolCallGuardrail for ToolRules {
+    fn check_tool_call(&self, _: &Call, call: &ToolCall) -> Result<Verdict> {
+        let mut rules = self.arguments.iter().filter(|rule| rule.covers(&call.name)).peekable();
+        if rules.peek().is_none() {
+            return Ok(Verdict::Allow);
+        }
+        let Some(arguments) = arguments::parse(&call.arguments) else {
+            let reason = "the tool call's arguments are not valid JSON, or repeat a key";
+            return Ok(Verdict::block("invalid-arguments", reason));
+        };
+        Ok(rules.find_map(|rule| rule.violation(&arguments)).unwrap_or(Verdict::Allow))
+    }
+}
+
+baluster_sdk::export!(ToolRules: ToolPolicy, ToolCallGuardrail);

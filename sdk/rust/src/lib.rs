@@ -1,0 +1,54 @@
+//! Write a Baluster plugin in Rust: a settings struct, one trait for each hook, and one macro.
+//!
+//! ```
+//! use baluster_sdk::{Call, Edit, Faults, Patterns, Plugin, Redactor, Result, Segment};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Settings {
+//!     prefix: String,
+//! }
+//!
+//! struct Badges(Patterns);
+//!
+//! impl Plugin for Badges {
+//!     type Settings = Settings;
+//!     fn configure(settings: Settings) -> Result<Self, Faults> {
+//!         Ok(Self(Patterns::new([("badge", format!(r"{}-\d+", settings.prefix))])?))
+//!     }
+//! }
+//!
+//! impl Redactor for Badges {
+//!     fn redact(&self, _: &Call, segments: &[Segment]) -> Result<Vec<Edit>> {
+//!         Ok(self.0.redact(segments, "[badge]"))
+//!     }
+//! }
+//!
+//! baluster_sdk::export!(Badges: Redactor);
+//!
+//! // Hooks are plain functions, so tests need no wasm.
+//! let plugin = Badges::configure(Settings { prefix: "ST".into() }).unwrap();
+//! let edits = plugin.redact(&Call::default(), &[Segment::user("Badge ST-40417")]).unwrap();
+//! assert_eq!(baluster_sdk::apply("Badge ST-40417", &edits), "Badge [badge]");
+//! ```
+//!
+//! Build it as a `cdylib` for `wasm32-wasip2`.
+
+mod answer;
+mod call;
+mod export;
+mod hooks;
+mod patterns;
+mod segment;
+
+#[cfg(target_arch = "wasm32")]
+#[doc(hidden)]
+pub mod guest;
+
+pub use answer::{Piece, Reading, Review};
+pub use call::{Call, log};
+pub use hooks::{
+    AnswerGuardrail, Decision, Faults, Hook, Plugin, Redactor, RequestGuardrail, Result, Tool,
+    ToolCall, ToolCallGuardrail, ToolPolicy, Verdict,
+};
+pub use patterns::{Match, Patterns, Scan};
+pub use segment::{Edit, Kind, Role, Segment, apply};
