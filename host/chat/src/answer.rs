@@ -1,0 +1,189 @@
+//! An answer, as a host reads it from any vendor.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Message, Part, Role, ToolCall};
+
+/// A model's whole answer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The model, as the provider names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// What it said.
+    pub parts: Vec<Part>,
+    /// Why it stopped.
+    pub finish: Finish,
+    /// The provider's own counts.
+    pub usage: Usage,
+    /// What the pipeline changed in the request, besides redaction.
+    #[serde(skip)]
+    pub adjustments: Vec<Adjustment>,
+    /// The response cache answered.
+    #[serde(skip)]
+    pub cached: bool,
+}
+
+impl Answer {
+    /// A finished answer of plain text.
+    pub fn from_text(text: impl Into<String>) -> Self {
+        Self::from_parts(vec![Part::Text { text: text.into() }])
+    }
+
+    /// A finished answer.
+    pub fn from_parts(parts: Vec<Part>) -> Self {
+        let calls_a_tool = parts.iter().any(|part| matches!(part, Part::ToolCall(_)));
+        let finish = if calls_a_tool { Finish::ToolCalls } else { Finish::Stop };
+        Self { parts, finish, ..Self::default() }
+    }
+
+    /// Its text parts, joined.
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::as_text).collect()
+    }
+
+    /// The tools that it calls.
+    pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.parts.iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
+    }
+
+    /// The answer as history for the next turn.
+    pub fn to_message(&self) -> Message {
+        Message::of_parts(Role::Assistant, self.parts.clone())
+    }
+
+    /// The same answer as a stream, a word at a time.
+    pub fn into_events(self) -> Vec<Event> {
+        let mut events = Vec::new();
+        for part in &self.parts {
+            let (text, event): (_, fn(String) -> Event) = match part {
+                Part::Text { text } => (text, Event::Text),
+                Part::Reasoning { text, .. } => (text, Event::Reasoning),
+                _ => continue,
+            };
+            events.extend(crate::wire::words(text).map(|word| event(word.to_owned())));
+        }
+        events.push(Event::Done(self));
+        events
+    }
+}
+
+/// One step of a streamed answer.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// More text.
+    Text(String),
+    /// More reasoning.
+    Reasoning(String),
+    /// The last event: the whole answer, with its tool calls and usage.
+    Done(Answer),
+}
+
+/// Why a model stopped.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Finish {
+    /// It was done.
+    #[default]
+    Stop,
+    /// It reached the output cap or the end of its context.
+    Length,
+    /// It waits for tool results.
+    ToolCalls,
+    /// It, or the provider's filter, declined.
+    Refusal,
+    /// A reason in the vendor's own words.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl Finish {
+    /// Its name in traces and recordings.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Stop => "stop",
+            Self::Length => "length",
+            Self::ToolCalls => "tool_calls",
+            Self::Refusal => "refusal",
+            Self::Other(reason) => reason,
+        }
+    }
+}
+
+/// Token counts. One that the provider did not report is absent, not zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Usage {
+    /// All input, cached or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
+    /// All output, reasoning included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
+    /// The input that was read from the provider's prompt cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_read_tokens: Option<u64>,
+    /// The input that was written to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_write_tokens: Option<u64>,
+    /// The output that was reasoning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_tokens: Option<u64>,
+}
+
+impl Usage {
+    /// The two main counts.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens: Some(input_tokens), output_tokens: Some(output_tokens), ..Self::default() }
+    }
+}
+
+/// A change that the pipeline made to a request. It displays as in `x-baluster-adjusted`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Adjustment {
+    /// A limit was lowered.
+    Clamped {
+        /// Its name on the wire.
+        field: &'static str,
+        /// What was sent.
+        to: u64,
+    },
+    /// A tool was not offered.
+    ToolRemoved {
+        /// Its name, or its type if it has none.
+        name: String,
+    },
+    /// A field was not sent.
+    FieldRemoved {
+        /// Its name on the wire.
+        field: &'static str,
+    },
+    /// Signed reasoning was left out, since an edit to the history before it made it invalid.
+    ReasoningDropped {
+        /// How many blocks.
+        blocks: usize,
+    },
+}
+
+impl fmt::Display for Adjustment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Clamped { field, to } => write!(f, "{field}={to}"),
+            Self::ToolRemoved { name } => {
+                let name = url::form_urlencoded::byte_serialize(name.as_bytes());
+                write!(f, "tool-removed={}", name.collect::<String>())
+            }
+            Self::FieldRemoved { field } => write!(f, "field-removed={field}"),
+            Self::ReasoningDropped { blocks } => write!(f, "reasoning-dropped={blocks}"),
+        }
+    }
+}

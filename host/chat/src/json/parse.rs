@@ -1,0 +1,221 @@
+//! A strict JSON parser whose strings and numbers borrow from the source.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Json, Text};
+
+/// The deepest nesting of arrays and objects.
+pub const MAX_DEPTH: usize = 128;
+/// The most values in one document.
+pub const MAX_VALUES: usize = 1_000_000;
+
+/// Why some bytes are not acceptable JSON. It never quotes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ParseError {
+    /// They break the grammar at this offset.
+    #[error("is not valid JSON at byte {0}")]
+    Syntax(usize),
+    /// Readers disagree on which of the two counts, so neither can be governed.
+    #[error("repeats a key in the object that ends at byte {0}")]
+    RepeatedKey(usize),
+    /// See [`MAX_DEPTH`].
+    #[error("nests deeper than {MAX_DEPTH} levels")]
+    TooDeep,
+    /// See [`MAX_VALUES`].
+    #[error("holds more than {MAX_VALUES} values")]
+    TooManyValues,
+}
+
+/// A string value inside a JSON document that is itself held in a string.
+#[derive(Clone, Debug)]
+pub struct Embedded {
+    /// Where its spelling starts in the document.
+    pub offset: usize,
+    /// The nearest key above it.
+    pub key: Option<Text>,
+    /// The value.
+    pub text: Text,
+}
+
+/// The string values of `document`, in order, if it is a JSON object, array or string.
+///
+/// Every value of a repeated key is listed.
+pub fn embedded_strings(document: &str) -> Option<Vec<Embedded>> {
+    if !document.trim_start().starts_with(['{', '[', '"']) {
+        return None;
+    }
+    let source = Arc::new(document.to_owned());
+    let mut parser = Parser::new(&source, Some(Vec::new()));
+    parser.document().ok()?;
+    parser.strings
+}
+
+pub(super) fn parse(source: String) -> Result<Json, ParseError> {
+    Parser::new(&Arc::new(source), None).document()
+}
+
+struct Parser<'a> {
+    source: &'a Arc<String>,
+    bytes: &'a [u8],
+    at: usize,
+    values: usize,
+    /// Present when listing embedded strings.
+    strings: Option<Vec<Embedded>>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(source: &'a Arc<String>, strings: Option<Vec<Embedded>>) -> Self {
+        Self { source, bytes: source.as_bytes(), at: 0, values: 0, strings }
+    }
+
+    fn document(&mut self) -> Result<Json, ParseError> {
+        let value = self.value(0, None)?;
+        self.peek().map_or(Ok(value), |_| Err(self.syntax()))
+    }
+
+    fn value(&mut self, depth: usize, key: Option<&Text>) -> Result<Json, ParseError> {
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(ParseError::TooManyValues);
+        }
+        match self.peek() {
+            Some(b'{' | b'[') if depth == MAX_DEPTH => Err(ParseError::TooDeep),
+            Some(b'{') => self.object(depth + 1),
+            Some(b'[') => self.list(b']', |parser| parser.value(depth + 1, key)).map(Json::Array),
+            Some(b'"') => {
+                let (offset, text) = (self.at + 1, self.string()?);
+                if let Some(strings) = &mut self.strings {
+                    strings.push(Embedded { offset, key: key.cloned(), text: text.clone() });
+                }
+                Ok(Json::String(text))
+            }
+            Some(b't') => self.word("true", Json::Bool(true)),
+            Some(b'f') => self.word("false", Json::Bool(false)),
+            Some(b'n') => self.word("null", Json::Null),
+            _ => self.number(),
+        }
+    }
+
+    fn object(&mut self, depth: usize) -> Result<Json, ParseError> {
+        let members = self.list(b'}', |parser| {
+            if parser.peek() != Some(b'"') {
+                return Err(parser.syntax());
+            }
+            let key = parser.string()?;
+            parser.peek();
+            if !parser.take(b":") {
+                return Err(parser.syntax());
+            }
+            let value = parser.value(depth, Some(&key))?;
+            Ok((key, value))
+        })?;
+        if self.strings.is_none() && repeats_a_key(&members) {
+            return Err(ParseError::RepeatedKey(self.at));
+        }
+        Ok(Json::Object(members))
+    }
+
+    fn list<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<T, ParseError>,
+    ) -> Result<Vec<T>, ParseError> {
+        self.at += 1;
+        let mut items = Vec::new();
+        while self.peek() != Some(close) {
+            if !items.is_empty() && !self.take(b",") {
+                return Err(self.syntax());
+            }
+            items.push(item(self)?);
+        }
+        self.at += 1;
+        Ok(items)
+    }
+
+    fn string(&mut self) -> Result<Text, ParseError> {
+        let start = self.at + 1;
+        let mut has_escapes = false;
+        self.at = start;
+        loop {
+            let rest = &self.bytes[self.at..];
+            self.at += memchr::memchr2(b'"', b'\\', rest).ok_or(ParseError::Syntax(start))?;
+            match &self.bytes[self.at..] {
+                [b'"', ..] => break,
+                [_, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => self.at += 2,
+                [_, b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(|x| x.is_ascii_hexdigit()) => {
+                    self.at += 6;
+                }
+                _ => return Err(self.syntax()),
+            }
+            has_escapes = true;
+        }
+        // A minimum vectorises; a search that stops early does not.
+        if self.bytes[start..self.at].iter().fold(u8::MAX, |least, byte| least.min(*byte)) < 0x20 {
+            return Err(ParseError::Syntax(start));
+        }
+        self.at += 1;
+        Ok(self.text(start..self.at - 1, has_escapes))
+    }
+
+    fn number(&mut self) -> Result<Json, ParseError> {
+        let start = self.at;
+        self.take(b"-");
+        let mut valid = self.take(b"0") || self.digits();
+        if self.take(b".") {
+            valid &= self.digits();
+        }
+        if self.take(b"eE") {
+            self.take(b"+-");
+            valid &= self.digits();
+        }
+        if valid { Ok(Json::Number(self.text(start..self.at, false))) } else { Err(self.syntax()) }
+    }
+
+    fn digits(&mut self) -> bool {
+        let count = self.bytes[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        count > 0
+    }
+
+    fn word(&mut self, word: &str, value: Json) -> Result<Json, ParseError> {
+        if !self.bytes[self.at..].starts_with(word.as_bytes()) {
+            return Err(self.syntax());
+        }
+        self.at += word.len();
+        Ok(value)
+    }
+
+    fn take(&mut self, any_of: &[u8]) -> bool {
+        let found = self.bytes.get(self.at).is_some_and(|byte| any_of.contains(byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    /// The next byte after any white space.
+    fn peek(&mut self) -> Option<u8> {
+        while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.bytes.get(self.at) {
+            self.at += 1;
+        }
+        self.bytes.get(self.at).copied()
+    }
+
+    fn text(&self, span: Range<usize>, has_escapes: bool) -> Text {
+        Text::within(Arc::clone(self.source), span, has_escapes)
+    }
+
+    fn syntax(&self) -> ParseError {
+        ParseError::Syntax(self.at)
+    }
+}
+
+fn repeats_a_key(members: &[(Text, Json)]) -> bool {
+    if members.len() <= 16 {
+        let earlier = |at: usize| members[..at].iter().any(|(key, _)| *key == members[at].0);
+        return (1..members.len()).any(earlier);
+    }
+    let mut seen = HashSet::with_capacity(members.len());
+    !members.iter().all(|(key, _)| seen.insert(key.as_str()))
+}

@@ -1,0 +1,182 @@
+//! A JSON string that remembers how it was spelled.
+
+use std::fmt::{self, Write};
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// A JSON string. It reads as its decoded text, and is written with its original escapes.
+///
+/// An unpaired surrogate reads as U+FFFD, and is written as it came.
+#[derive(Clone, Default)]
+pub struct Text {
+    source: Arc<String>,
+    span: Range<usize>,
+    /// Absent when the spelling has no escape, and so is the text.
+    decoded: Option<Arc<String>>,
+}
+
+/// Replaces a byte range of some decoded text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Splice {
+    /// Lies on character boundaries.
+    pub range: Range<usize>,
+    /// Plain text, not yet escaped.
+    pub replacement: String,
+}
+
+impl Splice {
+    /// Applies sorted splices that do not overlap.
+    pub fn apply(text: &str, splices: &[Self]) -> String {
+        let mut result = String::with_capacity(text.len());
+        let mut done = 0;
+        for splice in splices {
+            result.push_str(&text[done..splice.range.start]);
+            result.push_str(&splice.replacement);
+            done = splice.range.end;
+        }
+        result + &text[done..]
+    }
+}
+
+impl Text {
+    /// The caller has checked that `span` is the inside of a valid JSON string.
+    pub(super) fn within(source: Arc<String>, span: Range<usize>, has_escapes: bool) -> Self {
+        let decoded = has_escapes.then(|| Arc::new(unescape(&source[span.clone()])));
+        Self { source, span, decoded }
+    }
+
+    pub(super) fn from_spelling(spelling: String) -> Self {
+        let (span, has_escapes) = (0..spelling.len(), spelling.contains('\\'));
+        Self::within(Arc::new(spelling), span, has_escapes)
+    }
+
+    /// The decoded text.
+    pub fn as_str(&self) -> &str {
+        self.decoded.as_ref().map_or_else(|| self.spelling(), |decoded| decoded)
+    }
+
+    /// What stands between the quotes.
+    pub fn spelling(&self) -> &str {
+        &self.source[self.span.clone()]
+    }
+
+    /// Applies sorted splices that do not overlap. Everything else keeps its spelling.
+    pub fn splice(&mut self, splices: &[Splice]) {
+        if !splices.is_empty() {
+            *self = Self::from_spelling(Splice::apply(self.spelling(), &self.respell(splices)));
+        }
+    }
+
+    /// The same splices, as they apply to the spelling.
+    pub fn respell(&self, splices: &[Splice]) -> Vec<Splice> {
+        let spelling = self.spelling();
+        let (mut spelled, mut decoded) = (0, 0);
+        let mut seek = |target: usize| {
+            while decoded < target {
+                let ahead = &spelling.as_bytes()[spelled..][..target - decoded];
+                let plain = memchr::memchr(b'\\', ahead).unwrap_or(ahead.len());
+                (spelled, decoded) = (spelled + plain, decoded + plain);
+                if decoded < target {
+                    let (character, length) = read_escape(&spelling[spelled..]);
+                    (spelled, decoded) = (spelled + length, decoded + character.len_utf8());
+                }
+            }
+            spelled
+        };
+        let respelled = |splice: &Splice| Splice {
+            range: seek(splice.range.start)..seek(splice.range.end),
+            replacement: escape(&splice.replacement),
+        };
+        splices.iter().map(respelled).collect()
+    }
+
+    /// Appends in amortised constant time for each byte.
+    pub fn push(&mut self, other: &Self) {
+        if self.span != (0..self.source.len()) {
+            self.source = Arc::new(self.spelling().to_owned());
+            self.span = 0..self.source.len();
+        }
+        if self.decoded.is_some() || other.decoded.is_some() {
+            let decoded = self.decoded.get_or_insert_with(|| Arc::new((*self.source).clone()));
+            Arc::make_mut(decoded).push_str(other);
+        }
+        Arc::make_mut(&mut self.source).push_str(other.spelling());
+        self.span = 0..self.source.len();
+    }
+}
+
+/// Decodes the valid escape at the start of `spelling`, and gives its length.
+fn read_escape(spelling: &str) -> (char, usize) {
+    let unit = |at: usize| {
+        let digits = spelling.get(at..at + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    match spelling.as_bytes()[1] {
+        b'b' => ('\u{8}', 2),
+        b'f' => ('\u{c}', 2),
+        b'n' => ('\n', 2),
+        b'r' => ('\r', 2),
+        b't' => ('\t', 2),
+        b'u' => match char::decode_utf16(unit(0).into_iter().chain(unit(6))).next() {
+            Some(Ok(character)) => (character, 6 * character.len_utf16()),
+            _ => (char::REPLACEMENT_CHARACTER, 6),
+        },
+        other => (char::from(other), 2),
+    }
+}
+
+fn unescape(mut spelling: &str) -> String {
+    let mut text = String::with_capacity(spelling.len());
+    while let Some(at) = memchr::memchr(b'\\', spelling.as_bytes()) {
+        let (character, length) = read_escape(&spelling[at..]);
+        text.push_str(&spelling[..at]);
+        text.push(character);
+        spelling = &spelling[at + length..];
+    }
+    text + spelling
+}
+
+fn escape(mut text: &str) -> String {
+    let mut spelling = String::with_capacity(text.len());
+    while let Some(at) = text.bytes().position(|byte| matches!(byte, ..0x20 | b'"' | b'\\')) {
+        spelling.push_str(&text[..at]);
+        match text.as_bytes()[at] {
+            b'"' => spelling.push_str("\\\""),
+            b'\\' => spelling.push_str("\\\\"),
+            b'\n' => spelling.push_str("\\n"),
+            b'\r' => spelling.push_str("\\r"),
+            b'\t' => spelling.push_str("\\t"),
+            control => _ = write!(spelling, "\\u{control:04x}"),
+        }
+        text = &text[at + 1..];
+    }
+    spelling + text
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        let spelling = escape(text);
+        let decoded = (spelling.len() != text.len()).then(|| Arc::new(text.to_owned()));
+        Self { span: 0..spelling.len(), source: Arc::new(spelling), decoded }
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

@@ -1,0 +1,141 @@
+//! A call on its way to a provider, and the provider at the end.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use http::HeaderMap;
+use secrecy::SecretString;
+use url::Url;
+
+use super::{Codec, Dialect, Frame};
+use crate::Error;
+use crate::hooks::CallInfo;
+use crate::json::Json;
+
+/// A request in its API's own JSON.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Call {
+    /// The API.
+    pub codec: &'static dyn Codec,
+    /// The request.
+    pub body: Json,
+    /// The caller's headers. A provider forwards those that it knows, and never a key.
+    pub headers: HeaderMap,
+    /// It asks for the number of input tokens, not for an answer.
+    pub counts_tokens: bool,
+    /// A prompt contract's text, until the guardrails have seen it and put it in the body.
+    pub instructions: Option<String>,
+    /// The tools that a person has confirmed for this very request.
+    pub confirmed_tools: Vec<String>,
+    /// Who asks what of whom.
+    pub info: CallInfo,
+    /// When the whole call must be over.
+    pub deadline: Option<std::time::Instant>,
+}
+
+impl Call {
+    /// A call with no caller or prompt.
+    pub fn new(codec: &'static dyn Codec, body: Json) -> Self {
+        Self {
+            codec,
+            body,
+            headers: HeaderMap::new(),
+            counts_tokens: false,
+            instructions: None,
+            confirmed_tools: Vec::new(),
+            info: CallInfo::default(),
+            deadline: None,
+        }
+    }
+
+    /// Whether it asks for a stream.
+    pub fn streams(&self) -> bool {
+        !self.counts_tokens && self.body["stream"].is_true()
+    }
+}
+
+/// A stream of events, in the batches in which they arrived. An empty batch is a sign of life.
+/// It ends after a complete answer or an error.
+pub type Frames = BoxStream<'static, Result<Vec<Frame>, Error>>;
+
+/// An answer in its API's own JSON.
+pub enum Body {
+    /// Buffered.
+    Whole(Json),
+    /// Streamed.
+    Stream(Frames),
+}
+
+/// What a provider sends back.
+#[non_exhaustive]
+pub struct Reply {
+    /// The answer.
+    pub body: Body,
+    /// The provider's headers that the caller should get.
+    pub headers: HeaderMap,
+}
+
+impl Reply {
+    /// A reply with no headers.
+    pub fn new(body: Body) -> Self {
+        Self { body, headers: HeaderMap::new() }
+    }
+
+    /// A finished answer, streamed if the call asks for that.
+    pub fn finished(call: &Call, answer: Json) -> Self {
+        Self::new(if call.streams() {
+            Body::Stream(stream::iter([Ok(call.codec.replay(&answer))]).boxed())
+        } else {
+            Body::Whole(answer)
+        })
+    }
+}
+
+/// Something that answers calls.
+#[async_trait]
+pub trait Service: Send + Sync {
+    /// Dropping the future, or the stream in the reply, cancels the call.
+    async fn send(&self, call: Call) -> Result<Reply, Error>;
+}
+
+/// The service at the end of a pipeline.
+pub trait Provider: Service {
+    /// Its name for telemetry, if it knows it.
+    fn name(&self) -> Option<&str>;
+
+    /// The API that a host's requests are written in.
+    fn dialect(&self) -> &'static dyn Dialect;
+
+    /// Whether it takes calls in this API.
+    fn speaks(&self, codec: &dyn Codec) -> bool {
+        codec.name() == self.dialect().name()
+    }
+
+    /// Where it sends them.
+    fn endpoint(&self) -> Option<&Url> {
+        None
+    }
+}
+
+/// What an adapter crate contributes.
+pub trait ProviderFactory: Send + Sync {
+    /// The value of `provider` that selects it, in lower case.
+    fn name(&self) -> &str;
+
+    /// Makes the provider for one model.
+    fn create(&self, config: ProviderConfig) -> Result<Arc<dyn Provider>, Error>;
+}
+
+/// One model's connection settings.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ProviderConfig {
+    /// Absent for the vendor's own service.
+    pub endpoint: Option<Url>,
+    /// May be absent with an endpoint.
+    pub api_key: Option<SecretString>,
+    /// How often a call that failed before any output is tried again.
+    pub retries: u32,
+}
