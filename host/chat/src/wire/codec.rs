@@ -19,7 +19,7 @@ pub trait Codec: Send + Sync {
     /// Lowers every field that bounds the output, and returns the most tokens that can come.
     fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error>;
 
-    /// Walks a request's text, in the order that the model reads it, with metadata last.
+    /// Walks a request's text, in the order of the document.
     fn request_text<'a>(&self, request: &'a mut Json, slots: &mut Slots<'a>);
 
     /// Filters the tools wherever they are, and drops a choice that can no longer be honoured.
@@ -89,9 +89,6 @@ pub trait Codec: Send + Sync {
     /// Returns false if something in it would be lost.
     fn assemble(&self, answer: &mut Json, frame: &Frame) -> bool;
 
-    /// Completes an assembled answer.
-    fn finish_assembly(&self, _answer: &mut Json) {}
-
     /// Streams a buffered answer.
     fn replay(&self, answer: &Json) -> Vec<Frame>;
 
@@ -160,6 +157,8 @@ pub struct ModelCall {
     pub call: ToolCall,
     /// The provider has run it already, under a name that may not be that of its offer.
     pub run_by_provider: bool,
+    /// For a built-in tool, how the name of its offer begins.
+    pub family: Option<String>,
 }
 
 impl ModelCall {
@@ -170,7 +169,7 @@ impl ModelCall {
             Json::String(text) => text.as_str().to_owned(),
             other => other.encode(),
         };
-        Self { call: ToolCall::new(id, name, arguments), run_by_provider: false }
+        Self { call: ToolCall::new(id, name, arguments), ..Self::default() }
     }
 }
 

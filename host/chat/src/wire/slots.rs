@@ -146,6 +146,6 @@ fn is_structural(key: &str) -> bool {
             key,
             "type" | "id" | "role" | "status" | "phase" | "signature" | "fingerprint" | "caller"
                 | "cache_control" | "prompt_cache_breakpoint" | "media_type" | "server_label"
-                | "server_name" | "namespace" | "tool_name" | "error_code"
+                | "server_name" | "toolset_name" | "namespace" | "tool_name" | "error_code"
         )
 }

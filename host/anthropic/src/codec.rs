@@ -1,0 +1,165 @@
+//! The Messages API.
+
+use baluster_chat::json::Json;
+use baluster_chat::wire::{Channel, Codec, Facts, Frame, FrameNotes, ModelCall, OutputCap, Slots, ToolFilter};
+use baluster_chat::{Adjustment, Error, Finish, ProviderError, Usage, object};
+
+use crate::{blocks, request, stream, tools};
+
+/// The codec for `/v1/messages`.
+#[derive(Clone, Copy, Debug)]
+pub struct Messages;
+
+impl Codec for Messages {
+    fn name(&self) -> &'static str {
+        "messages"
+    }
+
+    fn admit(&self, request: &Json, allow_server_state: bool) -> Result<(), Error> {
+        request::admit(request, allow_server_state)
+    }
+
+    fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+        request::cap_output(request, cap.ceiling, adjusted)
+    }
+
+    fn request_text<'a>(&self, request: &'a mut Json, slots: &mut Slots<'a>) {
+        blocks::walk_request(request, slots);
+    }
+
+    fn retain_tools(&self, request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+        tools::retain(request, keep, adjusted);
+    }
+
+    fn set_instructions(&self, request: &mut Json, instructions: &str) {
+        let block = |text: Json| object! {"type": "text", "text": text};
+        let system = request.entry("system");
+        match system {
+            Json::Array(blocks) => blocks.insert(0, block(instructions.into())),
+            _ if system.text().is_empty() => *system = instructions.into(),
+            _ => *system = vec![block(instructions.into()), block(system.clone())].into(),
+        }
+    }
+
+    fn drop_bound_reasoning(&self, request: &mut Json, from_message: usize) -> usize {
+        request::drop_thinking(request, from_message)
+    }
+
+    fn answer_facts(&self, answer: &Json) -> Result<Facts, Error> {
+        if answer["type"].text() == "error" {
+            return Err(ProviderError::reported(answer));
+        }
+        if !matches!(answer["content"], Json::Array(_)) {
+            return Err(Error::provider("sent an answer with no content"));
+        }
+        let mut facts = Facts::default();
+        facts.identify(answer);
+        facts.finishes.extend(finish(answer));
+        count(&answer["usage"], &mut facts.usage);
+        (facts.complete, facts.usage_is_final) = (true, true);
+        Ok(facts)
+    }
+
+    fn answer_text<'a>(&self, answer: &'a mut Json, slots: &mut Slots<'a>) {
+        blocks::walk_answer(answer, slots);
+    }
+
+    fn answer_calls(&self, answer: &Json) -> Vec<ModelCall> {
+        answer["content"].items().iter().filter_map(blocks::call).collect()
+    }
+
+    fn tally(&self, frame: &Frame, facts: &mut Facts) -> Result<(), Error> {
+        let event = &frame.data;
+        match event["type"].text() {
+            "error" => return Err(ProviderError::reported(event)),
+            "message_start" => {
+                facts.identify(&event["message"]);
+                count(&event["message"]["usage"], &mut facts.usage);
+            }
+            "message_delta" => {
+                facts.finishes.extend(finish(&event["delta"]));
+                count(&event["usage"], &mut facts.usage);
+                facts.usage_is_final = event["usage"].is_object();
+            }
+            "message_stop" => facts.complete = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_frame<'a>(&self, frame: &'a mut Frame, notes: &mut FrameNotes<'a>) {
+        stream::read(&mut frame.data, notes);
+    }
+
+    fn delta_frame(&self, channel: Channel, text: &str, _: &Frame) -> Frame {
+        stream::delta_frame(channel.block, channel.field, text)
+    }
+
+    fn assemble(&self, answer: &mut Json, frame: &Frame) -> bool {
+        stream::assemble(answer, &frame.data).is_some()
+    }
+
+    fn replay(&self, answer: &Json) -> Vec<Frame> {
+        stream::replay(answer)
+    }
+
+    fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json {
+        object! {
+            "id": "msg_echo",
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": vec![object! {"type": "text", "text": text}],
+            "stop_reason": "end_turn",
+            "stop_sequence": Json::Null,
+            "usage": object! {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens},
+        }
+    }
+
+    fn error_body(&self, error: &Error) -> Json {
+        let mut message = error.to_string();
+        if let Error::Provider(provider) = error {
+            match &provider.body {
+                Some(body) if body["type"].text() == "error" && body["error"].is_object() => return body.clone(),
+                _ => message.extend(provider.explanation().map(|said| format!(": {said}"))),
+            }
+        }
+        let kind = match error.status().as_u16() {
+            401 => "authentication_error",
+            404 => "not_found_error",
+            413 => "request_too_large",
+            429 => "rate_limit_error",
+            400..500 => "invalid_request_error",
+            504 => "timeout_error",
+            _ if matches!(error, Error::Overloaded(_)) => "overloaded_error",
+            _ => "api_error",
+        };
+        object! {"type": "error", "error": object! {"type": kind, "message": message, "code": error.code()}}
+    }
+}
+
+fn finish(message: &Json) -> Option<Finish> {
+    Some(match message["stop_reason"].as_str()? {
+        "end_turn" | "stop_sequence" => Finish::Stop,
+        "max_tokens" | "model_context_window_exceeded" => Finish::Length,
+        "tool_use" => Finish::ToolCalls,
+        "refusal" => Finish::Refusal,
+        other => Finish::Other(other.into()),
+    })
+}
+
+/// Applies cumulative counts. Here `input_tokens` leaves out the cached input, and compaction is
+/// counted beside the totals.
+fn count(counts: &Json, usage: &mut Usage) {
+    let cached = |usage: &Usage| usage.cache_read_tokens.unwrap_or(0).saturating_add(usage.cache_write_tokens.unwrap_or(0));
+    let with_compaction = |key: &str| {
+        let compactions = counts["iterations"].items().iter().filter(|step| step["type"].text() == "compaction");
+        Some(compactions.filter_map(|step| step[key].as_u64()).fold(counts[key].as_u64()?, u64::saturating_add))
+    };
+    let uncached = with_compaction("input_tokens").or(usage.input_tokens.map(|all| all.saturating_sub(cached(usage))));
+    usage.cache_read_tokens = with_compaction("cache_read_input_tokens").or(usage.cache_read_tokens);
+    usage.cache_write_tokens = with_compaction("cache_creation_input_tokens").or(usage.cache_write_tokens);
+    usage.input_tokens = uncached.map(|uncached| uncached.saturating_add(cached(usage)));
+    usage.output_tokens = with_compaction("output_tokens").or(usage.output_tokens);
+    usage.reasoning_tokens = counts["output_tokens_details"]["thinking_tokens"].as_u64().or(usage.reasoning_tokens);
+}

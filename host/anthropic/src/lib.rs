@@ -1,0 +1,61 @@
+//! Baluster's adapter for Anthropic, and for servers that speak its Messages API.
+//!
+//! Register [`Anthropic`], and set `provider = "anthropic"` on a model.
+
+mod blocks;
+mod codec;
+mod request;
+mod stream;
+mod tools;
+mod typed;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use baluster_chat::Error;
+use baluster_chat::wire::{Call, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service};
+use baluster_http::Transport;
+use http::HeaderValue;
+use url::Url;
+
+pub use codec::Messages;
+
+/// The factory for `provider = "anthropic"`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Anthropic;
+
+impl ProviderFactory for Anthropic {
+    fn name(&self) -> &str {
+        "anthropic"
+    }
+
+    fn create(&self, config: ProviderConfig) -> Result<Arc<dyn Provider>, Error> {
+        Ok(Arc::new(Connection(Transport::new(config, "https://api.anthropic.com", "x-api-key", "")?)))
+    }
+}
+
+struct Connection(Transport);
+
+#[async_trait]
+impl Service for Connection {
+    async fn send(&self, mut call: Call) -> Result<Reply, Error> {
+        // Versions accept different fields, so a caller's own is kept.
+        call.headers.entry("anthropic-version").or_insert(HeaderValue::from_static("2023-06-01"));
+        let path = if call.counts_tokens { "v1/messages/count_tokens" } else { "v1/messages" };
+        self.0.post(path, &["anthropic-version", "anthropic-beta", "anthropic-user-profile-id"], call).await
+    }
+}
+
+impl Provider for Connection {
+    fn name(&self) -> Option<&str> {
+        Some("anthropic")
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &Messages
+    }
+
+    fn endpoint(&self) -> Option<&Url> {
+        Some(self.0.endpoint())
+    }
+}

@@ -1,0 +1,80 @@
+//! Turns a response's bytes into batches of events.
+
+use std::num::NonZeroUsize;
+
+use baluster_chat::Error;
+use baluster_chat::json::Json;
+use baluster_chat::wire::{Codec, Facts, Frame, Frames};
+use bytes::Bytes;
+use futures_util::{FutureExt, Stream, StreamExt};
+use sse_core::{SseDecoder, SseEvent};
+
+use crate::{MAX_ANSWER, oversized};
+
+/// Bytes that have already arrived join one batch, so that a plugin is called once for them all.
+const BATCH_BYTES: usize = 64 << 10;
+
+/// Decodes server-sent events. A stream that is cut off, malformed or oversized ends in an error.
+pub fn decode_events(
+    codec: &'static dyn Codec,
+    chunks: impl Stream<Item = Result<Bytes, Error>> + Send + 'static,
+) -> Frames {
+    let limit = NonZeroUsize::new(MAX_ANSWER).unwrap_or(NonZeroUsize::MAX);
+    let mut reader = Reader { codec, decoder: SseDecoder::with_limit(limit), facts: Facts::default(), read: 0, done: false };
+    let mut chunks = chunks.fuse().boxed();
+    Box::pin(async_stream::try_stream! {
+        while !reader.done {
+            let (mut batch, full) = (Vec::new(), reader.read + BATCH_BYTES);
+            let mut result = reader.feed(chunks.next().await, &mut batch);
+            while result.is_ok() && !reader.done && reader.read < full {
+                let Some(chunk) = chunks.next().now_or_never() else { break };
+                result = reader.feed(chunk, &mut batch);
+            }
+            if !batch.is_empty() || result.is_ok() && !reader.done {
+                yield batch;
+            }
+            result?;
+        }
+        // The connection is reused only if its body is read to the end.
+        _ = chunks.next().now_or_never();
+    })
+}
+
+struct Reader {
+    codec: &'static dyn Codec,
+    decoder: SseDecoder,
+    facts: Facts,
+    read: usize,
+    done: bool,
+}
+
+impl Reader {
+    fn feed(&mut self, chunk: Option<Result<Bytes, Error>>, batch: &mut Vec<Frame>) -> Result<(), Error> {
+        let cut_off = || Error::provider("ended its stream before the answer was complete");
+        let mut chunk = chunk.ok_or_else(cut_off)??;
+        self.read += chunk.len();
+        if self.read > MAX_ANSWER {
+            return Err(oversized());
+        }
+        while !self.done && let Some(event) = self.decoder.next(&mut chunk) {
+            let SseEvent::Message(message) = event.map_err(|_| oversized())? else { continue };
+            if Some(message.data.trim()) == self.codec.terminator() {
+                self.done = true;
+                return if self.facts.complete { Ok(()) } else { Err(cut_off()) };
+            }
+            if message.data.trim().is_empty() {
+                continue;
+            }
+            let data = Json::parse(message.data)
+                .map_err(|problem| Error::provider(format!("sent an event that {problem}")))?;
+            if !data.is_object() {
+                return Err(Error::provider("sent an event that is not a JSON object"));
+            }
+            let frame = Frame { event: (message.event != "message").then(|| message.event.into()), data };
+            self.codec.tally(&frame, &mut self.facts)?;
+            self.done = self.facts.complete && self.codec.terminator().is_none();
+            batch.push(frame);
+        }
+        Ok(())
+    }
+}

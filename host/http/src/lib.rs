@@ -1,0 +1,161 @@
+//! The HTTP transport that provider adapters share: one POST with bounded retries, and an answer
+//! that is complete, well formed and within its limit, or else an error.
+
+mod events;
+mod retry;
+
+use std::error::Error as _;
+
+use baluster_chat::json::Json;
+use baluster_chat::wire::{Body, Call, ProviderConfig, Reply};
+use baluster_chat::{Error, ProviderError};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+pub use events::decode_events;
+
+/// The most bytes in one answer, buffered or streamed.
+pub const MAX_ANSWER: usize = 64 << 20;
+const MAX_ERROR_BODY: usize = 1 << 20;
+
+/// A connection pool to one provider.
+#[derive(Debug)]
+pub struct Transport {
+    client: reqwest::Client,
+    base: Url,
+    key: Option<SecretString>,
+    credentials: HeaderMap,
+    retries: u32,
+}
+
+impl Transport {
+    /// Connects to the configured endpoint, or else `default_endpoint`. The key is sent in
+    /// `key_header`, after `key_prefix`.
+    pub fn new(
+        config: ProviderConfig,
+        default_endpoint: &str,
+        key_header: &'static str,
+        key_prefix: &str,
+    ) -> Result<Self, Error> {
+        let unusable = |problem: &str| Error::provider(format!("cannot be set up: {problem}"));
+        let base = config.endpoint.map_or_else(|| default_endpoint.parse(), Ok);
+        let mut credentials = HeaderMap::new();
+        if let Some(key) = &config.api_key {
+            let mut value = HeaderValue::try_from(format!("{key_prefix}{}", key.expose_secret()))
+                .map_err(|_| unusable("its key holds a line break or control character"))?;
+            value.set_sensitive(true);
+            credentials.insert(HeaderName::from_static(key_header), value);
+        }
+        let base: Url = base.map_err(|error| unusable(&error.to_string()))?;
+        let mut client = reqwest::Client::builder()
+            // A redirect would carry the request to a host that nobody configured.
+            .redirect(reqwest::redirect::Policy::none())
+            .user_agent(concat!("baluster/", env!("CARGO_PKG_VERSION")));
+        if base.scheme() == "http" {
+            // Loading the system's certificates takes milliseconds, and a bare container has none.
+            client = client.tls_certs_only([]);
+        }
+        let client = client.build().map_err(|error| unusable(&causes(&error)))?;
+        Ok(Self { client, base, key: config.api_key, credentials, retries: config.retries })
+    }
+
+    /// The endpoint.
+    pub fn endpoint(&self) -> &Url {
+        &self.base
+    }
+
+    /// Posts a call to `path` below the endpoint, with those of its headers that are `forwarded`.
+    pub async fn post(&self, path: &str, forwarded: &[&'static str], call: Call) -> Result<Reply, Error> {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
+        let mut headers = self.credentials.clone();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        for &name in forwarded {
+            for value in call.headers.get_all(name) {
+                headers.append(name, value.clone());
+            }
+        }
+        let streams = call.streams();
+        let Call { codec, body, counts_tokens, deadline, .. } = call;
+        let encoded = bytes::Bytes::from(body.encode());
+        drop(body);
+
+        let attempt = || self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()).send();
+        let response = retry::send(attempt, self.retries, deadline).await;
+        let response = response.map_err(|error| broken("could not be reached", error))?;
+        let headers = relayed(response.headers());
+        if !response.status().is_success() {
+            return Err(self.refusal(response, headers).await);
+        }
+        let mut reply = Reply::new(if streams {
+            let chunks = futures_util::TryStreamExt::map_err(response.bytes_stream(), |error| {
+                broken("broke off its stream", error)
+            });
+            Body::Stream(decode_events(codec, chunks))
+        } else {
+            let answer = Json::parse(read(response, MAX_ANSWER).await?)
+                .map_err(|problem| Error::provider(format!("sent an answer that {problem}")))?;
+            if !counts_tokens {
+                codec.answer_facts(&answer)?;
+            }
+            Body::Whole(answer)
+        });
+        reply.headers = headers;
+        Ok(reply)
+    }
+
+    async fn refusal(&self, response: reqwest::Response, headers: HeaderMap) -> Error {
+        let status = response.status();
+        let mut error = ProviderError::new(format!("answered with status {}", status.as_u16()));
+        if status.is_client_error() || status.is_server_error() {
+            error.status = status;
+        }
+        let body = read(response, MAX_ERROR_BODY).await.unwrap_or_default();
+        let mut body = String::from_utf8_lossy(&body).into_owned();
+        // Some servers quote the key that they reject.
+        if let Some(key) = &self.key {
+            body = body.replace(key.expose_secret(), "[redacted-key]");
+        }
+        error.body = Json::parse(body).ok().filter(Json::is_object);
+        error.headers = headers;
+        error.into()
+    }
+}
+
+async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>, Error> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| broken("broke off its answer", error))? {
+        if body.len() + chunk.len() > limit {
+            return Err(oversized());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// The headers that clients use to pace themselves and to report a fault.
+fn relayed(headers: &HeaderMap) -> HeaderMap {
+    let wanted = |name: &str| {
+        name.contains("ratelimit-")
+            || matches!(name, "retry-after" | "retry-after-ms" | "x-should-retry" | "request-id" | "x-request-id")
+            || name.starts_with("openai-") && !matches!(name, "openai-organization" | "openai-project")
+    };
+    let kept = headers.iter().filter(|(name, _)| wanted(name.as_str()));
+    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+fn oversized() -> Error {
+    Error::provider(format!("sent an answer of more than {} MiB", MAX_ANSWER >> 20))
+}
+
+fn broken(what: &str, error: reqwest::Error) -> Error {
+    // The URL may hold a credential.
+    Error::provider(format!("{what}: {}", causes(&error.without_url())))
+}
+
+fn causes(error: &reqwest::Error) -> String {
+    let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+    root.map_or_else(|| error.to_string(), ToString::to_string)
+}
