@@ -55,7 +55,7 @@ pub(super) fn retain_tools(request: &mut Json, keep: &mut ToolFilter<'_>, adjust
         "tool_search_output" | "configuration_update" => {
             retain_list(item, "tools", keep, &mut left);
             if let Some(update) = item.get_mut("tools") {
-                ["tools", "add"].into_iter().for_each(|list| _ = retain_list(update, list, keep, &mut left));
+                ["replace", "add"].into_iter().for_each(|list| _ = retain_list(update, list, keep, &mut left));
             }
             true
         }
