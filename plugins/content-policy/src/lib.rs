@@ -132,7 +132,8 @@ impl AnswerGuardrail for ContentPolicy {
 
     fn check_answer(&self, _: &Call, pieces: &[Piece]) -> Result<Review> {
         // Some APIs echo parts of the request, which are not the model's words.
-        let written = pieces.iter().filter(|p| !matches!(p.segment.role, Role::System | Role::User));
+        let written =
+            pieces.iter().filter(|p| !matches!(p.segment.role, Role::System | Role::User));
         Ok(self.blocked_answers.block_answer(written))
     }
 }
@@ -140,7 +141,8 @@ impl AnswerGuardrail for ContentPolicy {
 baluster_sdk::export!(ContentPolicy: Redactor, RequestGuardrail, AnswerGuardrail);
 
 fn indexed(setting: &str, patterns: &[String]) -> Vec<(String, String)> {
-    let named = |(index, pattern): (usize, &String)| (format!("{setting}[{index}]"), pattern.clone());
+    let named =
+        |(index, pattern): (usize, &String)| (format!("{setting}[{index}]"), pattern.clone());
     patterns.iter().enumerate().map(named).collect()
 }
 

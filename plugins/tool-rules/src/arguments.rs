@@ -44,7 +44,8 @@ impl Rule {
         let mut faults = Faults::default();
         let RuleSettings { pointer, pattern, one_of, min, max, .. } = &settings;
         if !pointer.is_empty() && !pointer.starts_with('/') {
-            faults.add(format!("{name}.pointer"), format!("must start with a slash: \"/{pointer}\""));
+            faults
+                .add(format!("{name}.pointer"), format!("must start with a slash: \"/{pointer}\""));
         }
         if pattern.is_none() && one_of.is_none() && min.is_none() && max.is_none() {
             faults.add(&name, "checks nothing; add pattern, one_of, min or max");

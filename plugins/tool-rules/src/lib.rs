@@ -42,7 +42,9 @@ impl Plugin for ToolRules {
         ];
         let names = lists
             .iter()
-            .flat_map(|(globs, decision)| globs.iter().map(|glob| (WildMatch::new(glob), *decision)))
+            .flat_map(|(globs, decision)| {
+                globs.iter().map(|glob| (WildMatch::new(glob), *decision))
+            })
             .collect();
         let mut faults = Faults::default();
         let rules = settings.arguments.into_iter().enumerate();

@@ -16,7 +16,8 @@ use self::ToolPolicy::exports::baluster::plugin::tool_policy;
 use self::base::baluster::plugin::types;
 use self::base::exports::baluster::plugin::lifecycle;
 use crate::{
-    Call, Decision, Edit, Hook, Kind, Piece, Plugin, Reading, Role, Segment, Tool, ToolCall, Verdict,
+    Call, Decision, Edit, Hook, Kind, Piece, Plugin, Reading, Role, Segment, Tool, ToolCall,
+    Verdict,
 };
 
 #[allow(unsafe_code, clippy::all, reason = "generated bindings")]

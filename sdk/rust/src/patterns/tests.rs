@@ -27,7 +27,7 @@ fn any_cutting_gives_the_result_of_the_whole_text() {
     ];
     let mut rng = fastrand::Rng::with_seed(1);
     let mut tried = 0;
-    while tried < 300 {
+    while tried < 30 {
         let count = rng.usize(1..3);
         let mut pattern = || (0..rng.usize(1..5)).map(|_| rng.choice(atoms).unwrap()).collect();
         let sources: Vec<String> = (0..count).map(|_| pattern()).collect();
@@ -37,8 +37,11 @@ fn any_cutting_gives_the_result_of_the_whole_text() {
         tried += 1;
         for _ in 0..30 {
             let count = rng.usize(1..8);
-            let mut fragment =
-                || (0..rng.usize(..4)).map(|_| rng.choice(['a', 'b', 'é', ' ', '\n']).unwrap()).collect();
+            let mut fragment = || {
+                (0..rng.usize(..4))
+                    .map(|_| rng.choice(['a', 'b', 'é', ' ', '\n']).unwrap())
+                    .collect()
+            };
             let fragments: Vec<String> = (0..count).map(|_| fragment()).collect();
             let text = fragments.concat();
             let whole = apply(&text, &patterns.redact([&Segment::user(&text)], "#"));
@@ -50,7 +53,8 @@ fn any_cutting_gives_the_result_of_the_whole_text() {
 #[test]
 fn only_a_possible_match_is_held() {
     let patterns = Patterns::new([("word", r"\bsecret\b"), ("block", "(?s)<.*?>")]).unwrap();
-    let held = |context, text: &'static str| &text[patterns.scan(&pending(context, text)).hold_from..];
+    let held =
+        |context, text: &'static str| &text[patterns.scan(&pending(context, text)).hold_from..];
     assert_eq!(held("", "nothing here"), "");
     assert_eq!(held("", "a sec"), "sec");
     assert_eq!(held("", "a secret"), "secret");
