@@ -1,0 +1,137 @@
+//! Calls a hook in a fresh instance, and converts between the host's types and the WIT's.
+
+use async_trait::async_trait;
+use baluster_chat::hooks::{
+    AnswerGuardrail, CallInfo, Decision, Edit, OfferedTool, Piece, Reading, Redactor, RequestGuardrail, Review,
+    Segment, ToolCallGuardrail, ToolPolicy, Verdict,
+};
+use baluster_chat::{PluginFault, ToolCall};
+use wasmtime::Store;
+use wasmtime::component::Instance;
+
+use crate::Plugin;
+use crate::bindings::{answer_guardrail, tool_call_guardrail, tool_policy, types};
+use crate::state::State;
+
+/// Runs `$function` of the interface in `$field`. The timer is needed besides the epochs, which do
+/// not interrupt a guest that waits in the host.
+macro_rules! invoke {
+    ($plugin:ident, $call:ident, $field:ident.$function:ident($($argument:expr),*)) => {{
+        let missing = || PluginFault::BadResult("nothing, since it does not export this hook".into());
+        let hook = $plugin.linked.$field.as_ref().ok_or_else(missing)?;
+        let mut store = $plugin.context.store(false)?;
+        let timeout = $plugin.context.options.timeout;
+        let result = tokio::time::timeout(timeout, async {
+            let instance = $plugin.instantiate(&mut store, $call).await?;
+            hook.load(&mut store, &instance)?.$function(&mut store, $($argument),*).await
+        });
+        match result.await {
+            Ok(Ok(Ok(value))) => value,
+            Ok(Ok(Err(message))) => {
+                store.data().output.line(&message);
+                return Err(PluginFault::Reported);
+            }
+            Ok(Err(error)) => return Err(store.data().fault(&error)),
+            Err(_) => return Err(PluginFault::Timeout(timeout)),
+        }
+    }};
+}
+
+impl Plugin {
+    async fn instantiate(&self, store: &mut Store<State>, call: &CallInfo) -> wasmtime::Result<Instance> {
+        let instance = self.linked.pre.instantiate_async(&mut *store).await?;
+        if self.profile.no_snapshot.is_some() {
+            let lifecycle = self.linked.lifecycle.load(&mut *store, &instance)?;
+            if let Err(faults) = lifecycle.call_configure(&mut *store, &self.context.settings).await? {
+                store.data().output.line(&faults.join("\n"));
+                return Err(PluginFault::Reported.into());
+            }
+            // What it prints while configuring was shown at load.
+            store.data().output.take();
+        }
+        store.data_mut().begin(call);
+        Ok(instance)
+    }
+}
+
+#[async_trait]
+impl Redactor for Plugin {
+    async fn redact(&self, call: &CallInfo, segments: &[Segment<'_>]) -> Result<Vec<Edit>, PluginFault> {
+        let segments: Vec<_> = segments.iter().map(lower).collect();
+        let edits = invoke!(self, call, redactor.call_redact(&segments));
+        Ok(edits.into_iter().map(lift_edit).collect())
+    }
+}
+
+#[async_trait]
+impl RequestGuardrail for Plugin {
+    async fn check_request(&self, call: &CallInfo, segments: &[Segment<'_>]) -> Result<Verdict, PluginFault> {
+        let segments: Vec<_> = segments.iter().map(lower).collect();
+        Ok(lift_verdict(invoke!(self, call, request_guardrail.call_check_request(&segments))))
+    }
+}
+
+#[async_trait]
+impl AnswerGuardrail for Plugin {
+    fn reading(&self) -> Reading {
+        self.profile.reading
+    }
+
+    async fn check_answer(&self, call: &CallInfo, pieces: &[Piece<'_>]) -> Result<Review, PluginFault> {
+        let pieces = pieces.iter().map(|&Piece { ref segment, context, starts_here, more_follows, .. }| {
+            answer_guardrail::Piece { segment: lower(segment), context, starts_here, more_follows }
+        });
+        let pieces: Vec<_> = pieces.collect();
+        let result = invoke!(self, call, answer_guardrail.call_check_answer(&pieces));
+        let mut review = Review::default();
+        review.verdict = lift_verdict(result.verdict);
+        review.edits = result.edits.into_iter().map(lift_edit).collect();
+        review.holds = result.holds.iter().map(|hold| (hold.piece as usize, hold.offset as usize)).collect();
+        Ok(review)
+    }
+}
+
+#[async_trait]
+impl ToolPolicy for Plugin {
+    async fn judge_tools(&self, call: &CallInfo, tools: &[OfferedTool], segments: &[Segment<'_>]) -> Result<Vec<Decision>, PluginFault> {
+        let tools = tools.iter().map(|tool| tool_policy::Tool {
+            name: &tool.name,
+            executor: if tool.run_by_provider { "provider" } else { "client" },
+        });
+        let tools: Vec<_> = tools.collect();
+        // The text is not redacted yet, so it stays away from a plugin that could send it on.
+        let segments = if self.context.client.is_some() { &[] } else { segments };
+        let segments: Vec<_> = segments.iter().map(lower).collect();
+        let decisions = invoke!(self, call, tool_policy.call_judge_tools(&tools, &segments));
+        let lift = |decision| match decision {
+            tool_policy::Decision::Allow => Decision::Allow,
+            tool_policy::Decision::Confirm => Decision::Confirm,
+            tool_policy::Decision::Deny => Decision::Deny,
+        };
+        Ok(decisions.into_iter().map(lift).collect())
+    }
+}
+
+#[async_trait]
+impl ToolCallGuardrail for Plugin {
+    async fn check_tool_call(&self, call: &CallInfo, tool_call: &ToolCall) -> Result<Verdict, PluginFault> {
+        let tool_call = tool_call_guardrail::ToolCall { name: &tool_call.name, arguments: &tool_call.arguments };
+        Ok(lift_verdict(invoke!(self, call, tool_call_guardrail.call_check_tool_call(tool_call))))
+    }
+}
+
+fn lower<'a>(segment: &Segment<'a>) -> types::Segment<'a> {
+    let Segment { role, kind, message, key, text, .. } = *segment;
+    types::Segment { role: role.as_str(), kind: kind.as_str(), message, key, text }
+}
+
+fn lift_edit(edit: types::Edit) -> Edit {
+    Edit::new(edit.segment as usize, edit.start as usize..edit.end as usize, edit.rule, edit.replacement)
+}
+
+fn lift_verdict(verdict: types::Verdict) -> Verdict {
+    match verdict {
+        types::Verdict::Allow => Verdict::Allow,
+        types::Verdict::Block(refusal) => Verdict::block(refusal.rule, refusal.reason),
+    }
+}

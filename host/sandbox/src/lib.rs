@@ -1,0 +1,26 @@
+//! Runs plugins as WebAssembly components. This is the one crate that names wasmtime.
+//!
+//! [`Plugin::load`] compiles a component, checks its settings, configures one instance and takes a
+//! snapshot of it. Every hook call then gets a copy-on-write instance of that snapshot, which is
+//! thrown away afterwards, so no text can pass from one call to the next.
+
+mod bindings;
+mod cache;
+mod engine;
+mod error;
+mod hooks;
+mod interface;
+mod limits;
+mod load;
+mod network;
+mod options;
+mod output;
+mod plugin;
+mod settings;
+mod snapshot;
+mod state;
+
+pub use error::LoadError;
+pub use interface::{Hook, INTERFACE_VERSION};
+pub use options::{HttpGrant, Listener, Note, Options, ReadGrant};
+pub use plugin::{Description, Plugin, Profile};
