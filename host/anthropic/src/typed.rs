@@ -1,13 +1,13 @@
 //! Converts between a host's vendor-neutral types and Messages.
 
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Codec, Dialect};
+use baluster_chat::wire::{Codec, Dialect, OutputCap};
 use baluster_chat::{Answer, Error, Part, Request, Role, ToolChoice, object};
 
 use crate::{Messages, blocks};
 
 impl Dialect for Messages {
-    fn encode_request(&self, request: &Request) -> Result<Json, Error> {
+    fn encode_request(&self, request: &Request, cap: &OutputCap) -> Result<Json, Error> {
         let mut body = object! {"messages": Vec::new()};
         for message in &request.messages {
             let content = message.parts.iter().filter_map(|part| encode_part(part).transpose());
@@ -38,7 +38,11 @@ impl Dialect for Messages {
         body.set_some("max_tokens", request.max_output_tokens);
         body.set_some("temperature", request.temperature);
         if let Some(schema) = &request.schema {
-            let format = object! {"type": "json_schema", "schema": Json::from_serde(schema)?};
+            let mut schema = Json::from_serde(schema)?;
+            if !cap.own_endpoint {
+                describe_ranges(&mut schema);
+            }
+            let format = object! {"type": "json_schema", "schema": schema};
             body.set("output_config", object! {"format": format});
         }
         Ok(body)
@@ -74,6 +78,20 @@ fn encode_part(part: &Part) -> Result<Option<Json>, Error> {
         // This API takes back no reasoning that it has not signed.
         _ => return Ok(None),
     }))
+}
+
+/// Anthropic rejects these keywords, so the model is told of them in words. The answer is still
+/// checked against the whole schema.
+fn describe_ranges(schema: &mut Json) {
+    let ranges = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems"];
+    for keyword in ranges {
+        if schema[keyword].as_f64().is_some() {
+            let (bound, said) = (schema.remove(keyword).encode(), schema["description"].text());
+            schema.set("description", format!("{said} ({keyword}: {bound})").trim_start());
+        }
+    }
+    schema.members_mut().for_each(|(_, nested)| describe_ranges(nested));
+    schema.items_mut().iter_mut().for_each(describe_ranges);
 }
 
 fn encode_choice(choice: &ToolChoice) -> Json {

@@ -39,10 +39,13 @@ pub enum Error {
     TooLarge(String),
     /// The caller has spent its `token_budget`.
     #[error(
-        "the caller's token_budget has no room for this call; try again in {}",
+        "the caller's token_budget has no room for the {needed} tokens that this call \
+         reserves for its input and output cap; ask for less, or try again in {}",
         humantime::format_duration(*retry_after)
     )]
     BudgetExhausted {
+        /// The estimate of the input, plus the output cap.
+        needed: u64,
         /// When enough will have left the window.
         retry_after: Duration,
     },
@@ -195,13 +198,15 @@ pub struct ProviderError {
     pub headers: HeaderMap,
     /// Its own error. This may quote the request, so `Display` and `Debug` leave it out.
     pub body: Option<Json>,
+    /// The provider turned the request away or was not reached, so it cost nothing.
+    pub unserved: bool,
 }
 
 impl ProviderError {
     /// A failure with no status or body of the provider's own.
     pub fn new(problem: impl Into<String>) -> Self {
         let (status, headers) = (StatusCode::BAD_GATEWAY, HeaderMap::new());
-        Self { problem: problem.into(), status, headers, body: None }
+        Self { problem: problem.into(), status, headers, body: None, unserved: false }
     }
 
     /// An error that arrived inside an answer or a stream.

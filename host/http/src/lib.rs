@@ -84,14 +84,19 @@ impl Transport {
 
         let attempt = || self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()).send();
         let response = retry::send(attempt, self.retries, deadline).await;
-        let response = response.map_err(|error| broken("could not be reached", error))?;
+        let response = response.map_err(|error| {
+            let unserved = error.is_connect();
+            let mut error = broken("could not be reached", error);
+            error.unserved = unserved;
+            error
+        })?;
         let headers = relayed(response.headers());
         if !response.status().is_success() {
             return Err(self.refusal(response, headers).await);
         }
         let mut reply = Reply::new(if streams {
             let chunks = futures_util::TryStreamExt::map_err(response.bytes_stream(), |error| {
-                broken("broke off its stream", error)
+                broken("broke off its stream", error).into()
             });
             Body::Stream(decode_events(codec, chunks))
         } else {
@@ -119,7 +124,7 @@ impl Transport {
             body = body.replace(key.expose_secret(), "[redacted-key]");
         }
         error.body = Json::parse(body).ok().filter(Json::is_object);
-        error.headers = headers;
+        (error.headers, error.unserved) = (headers, true);
         error.into()
     }
 }
@@ -150,9 +155,9 @@ fn oversized() -> Error {
     Error::provider(format!("sent an answer of more than {} MiB", MAX_ANSWER >> 20))
 }
 
-fn broken(what: &str, error: reqwest::Error) -> Error {
+fn broken(what: &str, error: reqwest::Error) -> ProviderError {
     // The URL may hold a credential.
-    Error::provider(format!("{what}: {}", causes(&error.without_url())))
+    ProviderError::new(format!("{what}: {}", causes(&error.without_url())))
 }
 
 fn causes(error: &reqwest::Error) -> String {

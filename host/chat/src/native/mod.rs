@@ -151,7 +151,7 @@ impl Codec for Native {
 }
 
 impl Dialect for Native {
-    fn encode_request(&self, request: &Request) -> Result<Json, Error> {
+    fn encode_request(&self, request: &Request, _: &OutputCap) -> Result<Json, Error> {
         if !request.options.is_empty() {
             let problem = "options are a vendor's own fields, and this model has no vendor adapter";
             return Err(Error::InvalidRequest(problem.into()));

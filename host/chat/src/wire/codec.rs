@@ -107,7 +107,7 @@ pub trait Codec: Send + Sync {
 /// An API that a host's vendor-neutral requests can be written in.
 pub trait Dialect: Codec {
     /// Writes everything but the request's `instructions`, `model` and `options`.
-    fn encode_request(&self, request: &Request) -> Result<Json, Error>;
+    fn encode_request(&self, request: &Request, cap: &OutputCap) -> Result<Json, Error>;
 
     /// Reads an answer.
     fn decode_answer(&self, answer: &Json) -> Result<Answer, Error>;

@@ -11,6 +11,11 @@ use crate::common::{narrow_choice, share_ceiling, tool_name, walk_content, walk_
 
 const CAPS: [&str; 2] = ["max_completion_tokens", "max_tokens"];
 
+/// OpenAI's reasoning models reject the old spelling, and Ollama ignores the new one.
+pub(super) fn default_cap_field(cap: &OutputCap) -> &'static str {
+    if cap.own_endpoint { "max_tokens" } else { "max_completion_tokens" }
+}
+
 pub(super) fn cap_output(request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
     let (choices, each) = share_ceiling(request, &CAPS, cap.ceiling, adjusted)?;
     let asked = CAPS.map(|field| request[field].as_u64());
@@ -18,8 +23,7 @@ pub(super) fn cap_output(request: &mut Json, cap: &OutputCap, adjusted: &mut Vec
         CAPS.iter().filter(|other| *other != field).for_each(|other| _ = request.remove(other));
         request.set(field, each);
     } else if asked == [None, None] {
-        // OpenAI's reasoning models reject the old spelling, and Ollama ignores the new one.
-        request.set(CAPS[usize::from(cap.own_endpoint)], each);
+        request.set(default_cap_field(cap), each);
     } else {
         return Ok(choices * asked.into_iter().flatten().max().unwrap_or(each));
     }

@@ -1,13 +1,13 @@
 //! Converts between a host's vendor-neutral types and Chat Completions.
 
 use baluster_chat::json::Json;
-use baluster_chat::wire::Dialect;
+use baluster_chat::wire::{Dialect, OutputCap};
 use baluster_chat::{Answer, Error, Message, Part, Request, Role, ToolChoice, object};
 
 use super::{ChatCompletions, answer};
 
 impl Dialect for ChatCompletions {
-    fn encode_request(&self, request: &Request) -> Result<Json, Error> {
+    fn encode_request(&self, request: &Request, cap: &OutputCap) -> Result<Json, Error> {
         let mut messages = Vec::new();
         for message in &request.messages {
             encode_message(message, &mut messages)?;
@@ -24,7 +24,7 @@ impl Dialect for ChatCompletions {
             body.entry("tools").make_array().push(definition);
         }
         body.set_some("tool_choice", request.tool_choice.as_ref().map(encode_choice));
-        body.set_some("max_completion_tokens", request.max_output_tokens);
+        body.set_some(super::request::default_cap_field(cap), request.max_output_tokens);
         body.set_some("temperature", request.temperature);
         if let Some(schema) = &request.schema {
             let schema = Json::from_serde(schema)?;

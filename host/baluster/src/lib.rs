@@ -1,0 +1,58 @@
+//! A governed boundary for calls to language models.
+//!
+//! Every call passes the same stages: bounds, guardrails, usage, cache, spend, telemetry and the
+//! provider. Guardrails, redactors and tool policies are WebAssembly components, and each call to
+//! one runs in a fresh sandbox.
+//!
+//! ```
+//! use baluster::{Baluster, Client, Request};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // With no settings, `pii` and `content-policy` guard a model that echoes what it was sent.
+//! let baluster = Baluster::builder().build().await?;
+//! let model = baluster.model("echo").ok_or("not configured")?;
+//! let answer = model.complete(&Request::user("Mail ada@example.com")).await?;
+//! assert_eq!(answer.text(), "Mail [redacted-email]");
+//! # Ok(()) }
+//! ```
+//!
+//! This crate names no vendor: add `baluster-openai` or `baluster-anthropic`, and register its
+//! factory with [`Builder::provider`].
+
+mod audit;
+mod boundary;
+mod builder;
+mod callers;
+mod check;
+mod echo;
+mod envelope;
+mod fault;
+mod guard;
+mod metrics;
+mod model;
+mod plugins;
+mod prompt;
+mod record;
+mod reload;
+mod settings;
+mod stages;
+pub mod store;
+mod structured;
+
+pub use baluster_chat::{
+    Adjustment, Answer, AnswerFault, Block, Caller, Client, Error, Event, EventStream, Finish, Message, Part,
+    PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role, Tool, ToolCall, ToolChoice, Usage,
+    hooks,
+};
+pub use boundary::Baluster;
+pub use builder::Builder;
+pub use check::{Checked, Finding, Rehearsal, Sample};
+pub use envelope::Envelope;
+pub use fault::{Fault, Faults};
+pub use model::Model;
+pub use plugins::{Mode, PluginNote, PluginSummary};
+pub use prompt::Prompt;
+pub use record::Record;
+pub use reload::Watcher;
+pub use settings::{ServerSettings, Settings};
+pub use structured::{Structured, complete_as, schema_of};

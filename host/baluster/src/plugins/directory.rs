@@ -1,0 +1,94 @@
+//! Finds the plugins in a directory, and notices when it changes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::Faults;
+use crate::settings::keys;
+
+/// One plugin's files.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Source {
+    pub(crate) name: String,
+    /// Its settings file, or else its component, or nothing if it was given in code.
+    pub(crate) file: PathBuf,
+    /// The text of its settings file.
+    pub(crate) manifest: Option<String>,
+    /// `NAME.wasm`, if that exists.
+    pub(crate) beside: Option<PathBuf>,
+}
+
+impl Source {
+    pub(crate) fn in_code(name: &str, manifest: &str) -> Self {
+        Self { name: name.into(), manifest: Some(manifest.into()), ..Self::default() }
+    }
+
+    /// A path from its settings, which is relative to them.
+    pub(super) fn resolve(&self, path: &str) -> PathBuf {
+        self.file.parent().unwrap_or(&self.file).join(path)
+    }
+}
+
+/// The files with these endings, in any letter case, by name. Hidden files are left out.
+pub(crate) fn list_files(directory: &Path, endings: &[&str]) -> Result<Vec<(String, PathBuf)>, Faults> {
+    let entries = fs::read_dir(directory).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.map_err(|error| Faults::of(directory, format!("cannot be listed: {error}; create it, or correct the setting")))?;
+    let named = entries.into_iter().map(|entry| entry.path()).filter_map(|path| {
+        let (name, ending) = (path.file_stem()?.to_string_lossy().into_owned(), path.extension()?);
+        (!name.starts_with('.') && endings.iter().any(|wanted| ending.eq_ignore_ascii_case(wanted))).then_some((name, path))
+    });
+    let mut files: Vec<_> = named.collect();
+    files.sort_by(|(_, a), (_, b)| a.cmp(b));
+    Ok(files)
+}
+
+/// The plugins in a directory, in file-name order.
+pub(super) fn scan(directory: &Path, faults: &mut Faults) -> Vec<Source> {
+    let mut sources = BTreeMap::<String, Source>::new();
+    for (name, path) in faults.keep(list_files(directory, &["toml", "wasm"])).unwrap_or_default() {
+        let source = sources.entry(format!("{name}.")).or_insert_with(|| Source { name, file: path.clone(), ..Source::default() });
+        let repeated = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm")) {
+            source.beside.replace(path.clone()).is_some()
+        } else {
+            source.file.clone_from(&path);
+            let Some(text) = faults.keep(keys::read_text(&path)) else { continue };
+            source.manifest.replace(text).is_some()
+        };
+        if repeated {
+            faults.add(&path, "", "differs from another file in letter case alone; remove one");
+        }
+    }
+    sources.into_values().filter(|source| source.manifest.is_some() || source.beside.is_some()).collect()
+}
+
+/// Each file's target, length and times. A swapped symlink changes the target.
+pub(crate) type Fingerprint = Vec<(PathBuf, Option<(PathBuf, u64, Option<SystemTime>, i64)>)>;
+
+/// Covers `file`, the plugins in `directory`, and the components that they name elsewhere.
+pub(crate) fn fingerprint(file: &Path, directory: Option<&Path>) -> Fingerprint {
+    let mut paths = vec![file.to_owned()];
+    for source in directory.map(|directory| scan(directory, &mut Faults::default())).unwrap_or_default() {
+        let table = source.manifest.as_ref().and_then(|text| text.parse::<toml::Table>().ok());
+        paths.extend(table.and_then(|table| Some(source.resolve(table.get("component")?.as_str()?))));
+        paths.extend(source.beside.into_iter().chain([source.file]));
+    }
+    let state = |path: &Path| {
+        let metadata = fs::metadata(path).ok()?;
+        Some((fs::canonicalize(path).ok()?, metadata.len(), metadata.modified().ok(), changed(&metadata)))
+    };
+    paths.into_iter().map(|path| (path.clone(), state(&path))).collect()
+}
+
+/// A copy that keeps the modification time still moves this.
+#[cfg(unix)]
+fn changed(metadata: &fs::Metadata) -> i64 {
+    use std::os::unix::fs::MetadataExt;
+    metadata.ctime() ^ metadata.ctime_nsec()
+}
+
+#[cfg(not(unix))]
+fn changed(_: &fs::Metadata) -> i64 {
+    0
+}

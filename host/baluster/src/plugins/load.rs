@@ -1,0 +1,159 @@
+//! Loads a whole set of plugins, and checks it against the deployment's rules.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use baluster_sandbox::{Hook, LoadError, Note};
+use futures_util::future::join_all;
+use secrecy::ExposeSecret;
+use sha2::{Digest, Sha256};
+
+use super::manifest::Manifest;
+use super::{Plugin, PluginNote, PluginSet, Source, directory};
+use crate::settings::Secrets;
+use crate::{Faults, Settings};
+
+const MASK_KEY: &str = "BALUSTER_MASK_KEY";
+const LEAST_MASK_KEY: usize = 16;
+
+pub(crate) type Listener = Arc<dyn Fn(PluginNote<'_>) + Send + Sync>;
+
+/// Everything besides the directory that goes into a set.
+#[derive(Default)]
+pub(crate) struct Loader {
+    pub(crate) in_code: Vec<Source>,
+    pub(crate) native: Vec<Plugin>,
+    pub(crate) secrets: Secrets,
+    pub(crate) listener: Option<Listener>,
+}
+
+impl Loader {
+    /// Keeps the plugins of `previous` that have not changed.
+    pub(crate) async fn load(&self, settings: &Settings, previous: &PluginSet) -> Result<PluginSet, Faults> {
+        let (manifests, mut faults) = self.read(settings);
+        let loading = manifests.into_iter().map(|(source, manifest)| self.load_one(source, manifest, settings, previous));
+        let loaded = join_all(loading.collect::<Vec<_>>()).await;
+        let mut plugins: Vec<_> = loaded.into_iter().filter_map(|plugin| faults.keep(plugin)).collect();
+        plugins.extend(self.native.iter().cloned());
+
+        // With a plugin missing, the rules below would report what is only a consequence.
+        let mut set = faults.or(PluginSet { plugins, mask_key: None })?;
+        let mut faults = Faults::default();
+        check_rules(&set, settings, &mut faults);
+        if let Some(plugin) = set.plugins.iter().find(|plugin| plugin.summary.restores) {
+            set.mask_key = self.secrets.get(MASK_KEY).filter(|key| key.expose_secret().len() >= LEAST_MASK_KEY);
+            if set.mask_key.is_none() {
+                let problem = format!(
+                    "plugin {} has restore = true, which needs a secret of {LEAST_MASK_KEY} characters or more in \
+                     {MASK_KEY}; make one with `openssl rand -hex 32`, and give every replica the same",
+                    plugin.name()
+                );
+                faults.add(Path::new(""), "", problem);
+            }
+        }
+        faults.or(set)
+    }
+
+    /// Reads every file, and again if any changed meanwhile, so that a set never mixes two versions.
+    fn read(&self, settings: &Settings) -> (Vec<(Source, Manifest)>, Faults) {
+        let directory = settings.plugin_dir.as_deref();
+        let bundled = settings.bundled.iter().map(|name| Source::in_code(name, &format!("component = 'bundled:{name}'")));
+        let given: Vec<_> = bundled.chain(self.in_code.iter().cloned()).collect();
+        for _ in 0..5 {
+            let (before, mut faults) = (directory::fingerprint(Path::new(""), directory), Faults::default());
+            let sources = directory.map(|directory| directory::scan(directory, &mut faults)).unwrap_or_default();
+            let read = |source: Source| Manifest::read(&source, &self.secrets, &mut faults).map(|manifest| (source, manifest));
+            let manifests = sources.into_iter().chain(given.iter().cloned()).filter_map(read).collect();
+            if before == directory::fingerprint(Path::new(""), directory) {
+                return (manifests, faults);
+            }
+        }
+        (Vec::new(), Faults::of(directory.unwrap_or(Path::new("")), "keeps changing while it is read; try again"))
+    }
+
+    async fn load_one(&self, source: Source, manifest: Manifest, settings: &Settings, previous: &PluginSet) -> Result<Plugin, Faults> {
+        let Manifest { mut summary, mut options, component, component_file } = manifest;
+        let same = previous.plugins.iter().find(|plugin| plugin.source.as_ref() == Some(&source));
+        if let Some(same) = same && same.summary.digest == Some(hex::encode(Sha256::digest(&component))) {
+            return Ok(same.clone());
+        }
+        let file = if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
+        let reads_files = !options.read.is_empty();
+        options.listener = Some(self.listener(&summary.name, settings.development));
+        let mut faults = Faults::default();
+        let sandboxed = match baluster_sandbox::Plugin::load(component, options).await {
+            Ok(sandboxed) => Arc::new(sandboxed),
+            Err(LoadError::Settings(problems)) => {
+                problems.iter().for_each(|problem| faults.add(file, "", problem));
+                return Err(faults);
+            }
+            Err(error) => return Err(Faults::of(component_file.as_deref().unwrap_or(file), error)),
+        };
+
+        let profile = sandboxed.profile();
+        let active = |hook| profile.active.contains(&hook).then(|| Arc::clone(&sandboxed));
+        if summary.restores && !profile.active.contains(&Hook::RequestRedactor) {
+            faults.add(file, "restore", "is for redactors, and this plugin redacts no request; remove it");
+        }
+        summary.component = Some(format!("{} {}", profile.description.name, profile.description.version));
+        summary.digest = Some(profile.description.digest.clone());
+        summary.hooks = profile.active.iter().map(|hook| hook.as_str()).collect();
+        summary.reading = active(Hook::AnswerGuardrail).map(|_| summary.reading.unwrap_or(profile.reading));
+        summary.no_snapshot.clone_from(&profile.no_snapshot);
+        faults.or(Plugin {
+            summary,
+            redactor: active(Hook::RequestRedactor).map(|hook| hook as _),
+            request_guardrail: active(Hook::RequestGuardrail).map(|hook| hook as _),
+            answer_guardrail: active(Hook::AnswerGuardrail).map(|hook| hook as _),
+            tool_policy: active(Hook::ToolPolicy).map(|hook| hook as _),
+            tool_call_guardrail: active(Hook::ToolCallGuardrail).map(|hook| hook as _),
+            source: (!reads_files).then(|| source.clone()),
+        })
+    }
+
+    /// A plugin's own words may hold user text, so they are logged only in development.
+    fn listener(&self, plugin: &Arc<str>, development: bool) -> baluster_sandbox::Listener {
+        let (plugin, host) = (Arc::clone(plugin), self.listener.clone());
+        Arc::new(move |note| {
+            let denial = |line: &str| format!("was denied an HTTP request; to allow it, add under [grants]: {line}");
+            let (plugin, trusted) = (&*plugin, development || host.is_some());
+            let message = match note {
+                Note::Output(output) if trusted => output.to_owned(),
+                Note::Denied { line, configured } if trusted || configured => denial(line),
+                Note::Denied { .. } => denial("http = [{ origin = \"…\" }]; `baluster plugin test` shows the origin"),
+                _ => return,
+            };
+            match &host {
+                Some(host) => host(PluginNote { plugin, message: &message }),
+                None => tracing::warn!(plugin, note = message, "a plugin left a note"),
+            }
+        })
+    }
+}
+
+fn check_rules(set: &PluginSet, settings: &Settings, faults: &mut Faults) {
+    let mut fault = |key: &str, problem: &str| faults.add(&settings.file, key, problem);
+    let guards = set.enforces(|plugin| &plugin.redactor)
+        || set.enforces(|plugin| &plugin.request_guardrail)
+        || set.enforces(|plugin| &plugin.answer_guardrail);
+    if settings.require_guardrail && !guards {
+        let remedy = "add one to plugin_dir (a file pii.toml with component = \"bundled:pii\"), or set require_guardrail = false";
+        fault("require_guardrail", &format!("no guardrail or redactor is enforcing; {remedy}"));
+    }
+    for name in &settings.required_plugins {
+        if !set.plugins.iter().any(|plugin| plugin.name() == name && plugin.enforces() && !plugin.summary.hooks.is_empty()) {
+            fault("required_plugins", &format!("plugin {name} is missing or not enforcing; restore it, or take it off this list"));
+        }
+    }
+    let restoring = set.plugins.iter().find(|plugin| plugin.summary.restores && plugin.enforces());
+    for model in &settings.models {
+        if model.allow_tools && !set.enforces(|plugin| &plugin.tool_policy) {
+            let remedy = "add one to plugin_dir, such as component = \"bundled:tool-rules\", or set allow_tools = false";
+            fault(&model.key("allow_tools"), &format!("no tool policy is enforcing; {remedy}"));
+        }
+        if let Some(plugin) = restoring.filter(|_| model.allow_server_state) {
+            let why = "a stored turn holds placeholders that a later call cannot restore; turn one of them off";
+            fault(&model.key("allow_server_state"), &format!("cannot be combined with restore = true on plugin {}: {why}", plugin.name()));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The plugins in force: read from a directory, loaded into the sandbox, and swapped as one set.
+
+mod directory;
+mod load;
+mod manifest;
+
+use std::sync::Arc;
+
+use baluster_chat::hooks::{AnswerGuardrail, Reading, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy};
+use baluster_sandbox::Hook;
+use secrecy::SecretString;
+
+pub(crate) use self::directory::{Fingerprint, Source, fingerprint, list_files};
+pub(crate) use self::load::{Listener, Loader};
+
+/// Whether a plugin's results count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Mode {
+    /// They are applied.
+    #[default]
+    Enforce,
+    /// They are recorded, and nothing changes, even when the plugin fails.
+    Monitor,
+}
+
+/// A plugin in force.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PluginSummary {
+    /// Its file name without the ending, or the name that the host gave it.
+    pub name: Arc<str>,
+    /// The name and version that its component gives itself. Absent for native code.
+    pub component: Option<String>,
+    /// The SHA-256 of its component. Absent for native code.
+    pub digest: Option<String>,
+    /// Whether its results count.
+    pub mode: Mode,
+    /// Its active hooks, by interface name.
+    pub hooks: Vec<&'static str>,
+    /// How it reads a stream, if it reads answers.
+    pub reading: Option<Reading>,
+    /// The bytes held back for it when it reads by window.
+    pub window: usize,
+    /// Its masks are restored in the answer.
+    pub restores: bool,
+    /// A failure skips it, and does not fail the call.
+    pub skipped_on_error: bool,
+    /// It has an `http` grant.
+    pub networked: bool,
+    /// Why each instance is configured anew, if it is.
+    pub no_snapshot: Option<String>,
+}
+
+/// Something for a plugin's author to know.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct PluginNote<'a> {
+    /// The plugin's name.
+    pub plugin: &'a str,
+    /// What it logged or printed, its error or panic message, or the grant that it lacks.
+    pub message: &'a str,
+}
+
+pub(crate) const DEFAULT_WINDOW: usize = 256;
+
+#[derive(Clone, Default)]
+pub(crate) struct Plugin {
+    pub(crate) summary: PluginSummary,
+    pub(crate) redactor: Option<Arc<dyn Redactor>>,
+    pub(crate) request_guardrail: Option<Arc<dyn RequestGuardrail>>,
+    pub(crate) answer_guardrail: Option<Arc<dyn AnswerGuardrail>>,
+    pub(crate) tool_policy: Option<Arc<dyn ToolPolicy>>,
+    pub(crate) tool_call_guardrail: Option<Arc<dyn ToolCallGuardrail>>,
+    /// What it was loaded from, if a reload that finds the same may keep it.
+    source: Option<Source>,
+}
+
+impl Plugin {
+    /// A host's own implementation of one hook.
+    pub(crate) fn native(name: &str, hook: Hook, implement: impl FnOnce(&mut Self)) -> Self {
+        let mut plugin = Self::default();
+        implement(&mut plugin);
+        plugin.summary.name = name.into();
+        plugin.summary.hooks.push(hook.as_str());
+        plugin.summary.window = DEFAULT_WINDOW;
+        plugin.summary.reading = plugin.answer_guardrail.as_ref().map(|hook| hook.reading());
+        plugin
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.summary.name
+    }
+
+    pub(crate) fn enforces(&self) -> bool {
+        self.summary.mode == Mode::Enforce
+    }
+}
+
+/// A call keeps the set that it started with.
+#[derive(Default)]
+pub(crate) struct PluginSet {
+    pub(crate) plugins: Vec<Plugin>,
+    /// Present if any plugin restores.
+    pub(crate) mask_key: Option<SecretString>,
+}
+
+impl PluginSet {
+    /// The plugins that have a hook, in order.
+    pub(crate) fn with<H: ?Sized + 'static>(&self, hook: fn(&Plugin) -> &Option<Arc<H>>) -> impl Iterator<Item = (&Plugin, &H)> {
+        Hooks { plugins: self.plugins.iter(), hook }
+    }
+
+    pub(crate) fn enforces<H: ?Sized + 'static>(&self, hook: fn(&Plugin) -> &Option<Arc<H>>) -> bool {
+        self.with(hook).any(|(plugin, _)| plugin.enforces())
+    }
+}
+
+/// A named type, because a closure held across an `await` defeats the proof that a future is `Send`.
+struct Hooks<'a, H: ?Sized> {
+    plugins: std::slice::Iter<'a, Plugin>,
+    hook: fn(&Plugin) -> &Option<Arc<H>>,
+}
+
+impl<'a, H: ?Sized + 'static> Iterator for Hooks<'a, H> {
+    type Item = (&'a Plugin, &'a H);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.plugins.find_map(|plugin| Some((plugin, (self.hook)(plugin).as_deref()?)))
+    }
+}

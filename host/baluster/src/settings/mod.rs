@@ -1,0 +1,133 @@
+//! `baluster.toml`.
+
+pub(crate) mod keys;
+mod model;
+mod secrets;
+mod server;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use secrecy::SecretString;
+
+use self::keys::{HOUR, Keys};
+pub(crate) use self::model::ModelSettings;
+pub(crate) use self::secrets::Secrets;
+pub use self::server::ServerSettings;
+use crate::Faults;
+use crate::callers::Callers;
+
+/// A deployment's settings, as in `baluster.toml`.
+///
+/// Reading them fails only if they are not TOML. Any other fault is reported by
+/// [`Builder::build`](crate::Builder::build), together with those of the plugins and keys.
+///
+/// The default has one model, `echo`, behind the bundled `pii` and `content-policy`.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Empty for settings given in code.
+    pub(crate) file: PathBuf,
+    pub(crate) faults: Faults,
+    pub(crate) plugin_dir: Option<PathBuf>,
+    /// The bundled plugins that run beside those of the directory.
+    pub(crate) bundled: &'static [&'static str],
+    pub(crate) prompt_dir: Option<PathBuf>,
+    pub(crate) require_guardrail: bool,
+    pub(crate) required_plugins: Vec<String>,
+    pub(crate) development: bool,
+    /// May hold a password.
+    pub(crate) store: Option<SecretString>,
+    pub(crate) allow_without_store: bool,
+    pub(crate) cache_size: usize,
+    pub(crate) cache_ttl: Duration,
+    pub(crate) max_held: usize,
+    pub(crate) max_tool_arguments: usize,
+    pub(crate) audit_log: Option<PathBuf>,
+    pub(crate) server: ServerSettings,
+    pub(crate) models: Vec<ModelSettings>,
+    pub(crate) callers: Callers,
+}
+
+impl Settings {
+    /// Reads a file. Paths in it are relative to it, and `plugin_dir` defaults to a `plugins`
+    /// folder beside it.
+    pub fn from_file(file: impl AsRef<Path>) -> Result<Self, Faults> {
+        let file = file.as_ref();
+        let mut settings = Self::read(file, keys::parse(file, &keys::read_text(file)?)?);
+        let beside = file.with_file_name("plugins");
+        settings.plugin_dir = settings.plugin_dir.or_else(|| beside.is_dir().then_some(beside));
+        Ok(settings)
+    }
+
+    /// Reads the same from a string. Paths in it are relative to the working directory.
+    pub fn from_toml(text: &str) -> Result<Self, Faults> {
+        Ok(Self::read(Path::new(""), keys::parse(Path::new(""), text)?))
+    }
+
+    /// Takes the plugins from this directory instead.
+    #[must_use]
+    pub fn with_plugin_dir(self, directory: impl Into<PathBuf>) -> Self {
+        Self { plugin_dir: Some(directory.into()), bundled: &[], ..self }
+    }
+
+    /// Leaves out the models, store and audit log, for checking text with no provider's key.
+    #[must_use]
+    pub fn plugins_only(self) -> Self {
+        Self { models: Vec::new(), store: None, audit_log: None, prompt_dir: None, ..self }
+    }
+
+    /// The faults that the text alone shows.
+    pub fn check(&self) -> Result<(), Faults> {
+        self.faults.clone().or(())
+    }
+
+    /// The `[server]` table.
+    pub fn server(&self) -> &ServerSettings {
+        &self.server
+    }
+
+    /// The `prompt_dir` setting.
+    pub fn prompt_dir(&self) -> Option<&Path> {
+        self.prompt_dir.as_deref()
+    }
+
+    fn read(file: &Path, table: toml::Table) -> Self {
+        let mut faults = Faults::default();
+        let mut keys = Keys::new(table, file, &mut faults);
+        let mut path = |key| keys.text(key).map(|path| file.parent().unwrap_or(file).join(path));
+        let settings = Self {
+            file: file.into(),
+            faults: Faults::default(),
+            plugin_dir: path("plugin_dir"),
+            bundled: &[],
+            prompt_dir: path("prompt_dir"),
+            audit_log: path("audit_log"),
+            require_guardrail: keys.get("require_guardrail").unwrap_or(true),
+            required_plugins: keys.get("required_plugins").unwrap_or_default(),
+            development: keys.text("environment").is_some_and(|name| name.eq_ignore_ascii_case("development")),
+            store: keys.text("store").map(SecretString::from),
+            allow_without_store: keys.choice("on_store_error", &[("block", false), ("allow", true)]).unwrap_or(false),
+            cache_size: keys.size("cache_size", ByteSize::tib(1)).unwrap_or(64 << 20),
+            cache_ttl: keys.duration("cache_ttl", 365 * 24 * HOUR).unwrap_or(HOUR),
+            max_held: keys.size("max_held", ByteSize::mib(64)).unwrap_or(1 << 20),
+            max_tool_arguments: keys.size("max_tool_arguments", ByteSize::mib(64)).unwrap_or(8 << 20),
+            server: keys.table("server", ServerSettings::read).unwrap_or_default(),
+            models: keys.tables("models", ModelSettings::read),
+            callers: Callers::read(&mut keys),
+        };
+        drop(keys);
+        Self { faults, ..settings }
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let table = toml::toml! {
+            [[models]]
+            name = "echo"
+            provider = "echo"
+        };
+        Self { bundled: &["content-policy", "pii"], ..Self::read(Path::new(""), table) }
+    }
+}

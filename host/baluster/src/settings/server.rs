@@ -1,0 +1,56 @@
+//! The `[server]` table.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+
+use super::keys::{HOUR, Keys};
+
+/// How the gateway listens.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ServerSettings {
+    /// A host and port.
+    pub listen: String,
+    /// The most bytes in a request's body.
+    pub max_body: usize,
+    /// Further calls get a 503 at once.
+    pub max_concurrent_calls: usize,
+    /// With no callers, listen off loopback all the same.
+    pub allow_anonymous: bool,
+    /// How long a client may take to send its headers or its body, or to read more of an answer.
+    pub client_timeout: Duration,
+    /// How long running calls may go on after a request to stop.
+    pub drain_timeout: Duration,
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        Self {
+            listen: "127.0.0.1:8787".into(),
+            max_body: 32 << 20,
+            max_concurrent_calls: 1024,
+            allow_anonymous: false,
+            client_timeout: Duration::from_secs(30),
+            drain_timeout: Duration::from_secs(30),
+        }
+    }
+}
+
+impl ServerSettings {
+    pub(super) fn read(keys: &mut Keys<'_>) -> Self {
+        let default = Self::default();
+        let listen = keys.with("listen", |address: String| match address.rsplit_once(':') {
+            Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(address),
+            _ => Err(format!("must be a host and port, such as \"{}\"", default.listen)),
+        });
+        Self {
+            listen: listen.unwrap_or(default.listen),
+            max_body: keys.size("max_body", ByteSize::gib(1)).unwrap_or(default.max_body),
+            max_concurrent_calls: keys.number("max_concurrent_calls", 1..=1_000_000).map_or(default.max_concurrent_calls, |calls| calls as usize),
+            allow_anonymous: keys.get("allow_anonymous").unwrap_or(default.allow_anonymous),
+            client_timeout: keys.duration("client_timeout", HOUR).unwrap_or(default.client_timeout),
+            drain_timeout: keys.duration("drain_timeout", HOUR).unwrap_or(default.drain_timeout),
+        }
+    }
+}
