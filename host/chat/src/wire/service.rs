@@ -31,6 +31,8 @@ pub struct Call {
     pub confirmed_tools: Vec<String>,
     /// Who asks what of whom.
     pub info: CallInfo,
+    /// The most output tokens that can come, once the pipeline has capped them.
+    pub output_limit: u64,
     /// When the whole call must be over.
     pub deadline: Option<std::time::Instant>,
 }
@@ -46,6 +48,7 @@ impl Call {
             instructions: None,
             confirmed_tools: Vec::new(),
             info: CallInfo::default(),
+            output_limit: 0,
             deadline: None,
         }
     }

@@ -1,0 +1,211 @@
+//! What is remembered of one call. It never holds text.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Instant, SystemTime};
+
+use baluster_chat::hooks::CallInfo;
+use opentelemetry::KeyValue;
+use serde::Serialize;
+
+use crate::boundary::Shared;
+use crate::plugins::PluginSet;
+use crate::{Adjustment, Error, Mode, PromptIdentity, Usage};
+
+/// The version of an audit line's format.
+const FORMAT: u32 = 1;
+/// Further rules of one call are counted together.
+const MAX_RULES: usize = 256;
+
+/// The record of one call. When its last clone is dropped, the call is counted and audited: as
+/// canceled, unless it was given an end.
+#[derive(Clone)]
+pub struct Record(Arc<Inner>);
+
+struct Inner {
+    shared: Arc<Shared>,
+    id: String,
+    api: &'static str,
+    time: SystemTime,
+    began: Instant,
+    report: Mutex<Report>,
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) info: CallInfo,
+    pub(crate) plugins: Option<Arc<PluginSet>>,
+    /// Counts by plugin, action and rule.
+    findings: BTreeMap<(Arc<str>, &'static str, String), usize>,
+    pub(crate) adjustments: Vec<Adjustment>,
+    pub(crate) uninspected: usize,
+    pub(crate) usage: Usage,
+    pub(crate) cached: bool,
+    /// It is no call, so it is neither counted nor audited.
+    pub(crate) unrecorded: bool,
+    /// An error's code.
+    pub(crate) end: Option<Result<(), &'static str>>,
+}
+
+impl Report {
+    pub(crate) fn count(&mut self, plugin: &Arc<str>, action: &'static str, rule: &str, count: usize) {
+        let mut key = (Arc::clone(plugin), action, rule.to_owned());
+        if self.findings.len() >= MAX_RULES && !self.findings.contains_key(&key) {
+            key.2 = "other".into();
+        }
+        *self.findings.entry(key).or_default() += count;
+    }
+}
+
+impl Record {
+    pub(crate) fn new(shared: &Arc<Shared>, api: &'static str) -> Self {
+        shared.open_calls.fetch_add(1, SeqCst);
+        let (id, shared) = (uuid::Uuid::new_v4().to_string(), Arc::clone(shared));
+        Self(Arc::new(Inner { shared, id, api, time: SystemTime::now(), began: Instant::now(), report: Mutex::default() }))
+    }
+
+    /// The request id in the audit log.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// What the pipeline has changed in the request, besides redaction.
+    pub fn adjustments(&self) -> Vec<Adjustment> {
+        self.report().adjustments.clone()
+    }
+
+    /// Whether the response cache answered.
+    pub fn cached(&self) -> bool {
+        self.report().cached
+    }
+
+    /// Says who is calling, before the call reaches a model.
+    pub fn identify(&self, caller: Option<Arc<crate::Caller>>) {
+        self.report().info.caller = caller;
+    }
+
+    /// Gives the call its end. An error stands, whatever comes before or after it.
+    pub fn end(&self, result: Result<(), &Error>) {
+        let mut report = self.report();
+        if !matches!(report.end, Some(Err(_))) {
+            report.end = Some(result.map_err(Error::code));
+        }
+    }
+
+    pub(crate) fn report(&self) -> MutexGuard<'_, Report> {
+        self.0.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.0.shared
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    format: u32,
+    time: String,
+    request_id: &'a str,
+    api: &'a str,
+    caller: Option<&'a str>,
+    model: Option<&'a str>,
+    provider: Option<&'a str>,
+    prompt: Option<&'a PromptIdentity>,
+    plugins: Vec<PluginLine<'a>>,
+    adjustments: &'a [Adjustment],
+    uninspected: usize,
+    usage: Usage,
+    cached: bool,
+    duration_ms: u128,
+    outcome: &'a str,
+    error: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct PluginLine<'a> {
+    name: &'a str,
+    digest: Option<&'a str>,
+    mode: Mode,
+    findings: Vec<FindingLine<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingLine<'a> {
+    rule: &'a str,
+    action: &'a str,
+    count: usize,
+}
+
+impl Inner {
+    fn line(&self, report: &Report, outcome: &str, error: Option<&str>) -> String {
+        let findings = |name: &str| {
+            let own = report.findings.iter().filter(|((plugin, ..), _)| **plugin == *name);
+            own.map(|((_, action, rule), count)| FindingLine { rule, action, count: *count }).collect()
+        };
+        let summaries = report.plugins.iter().flat_map(|set| &set.plugins).map(|plugin| &plugin.summary);
+        let mut plugins: Vec<_> = summaries
+            .map(|plugin| PluginLine { name: &plugin.name, digest: plugin.digest.as_deref(), mode: plugin.mode, findings: findings(&plugin.name) })
+            .collect();
+        let host = PluginLine { name: crate::guard::HOST, digest: None, mode: Mode::Enforce, findings: findings(crate::guard::HOST) };
+        plugins.extend((!host.findings.is_empty()).then_some(host));
+        let line = Line {
+            format: FORMAT,
+            time: humantime::format_rfc3339_millis(self.time).to_string(),
+            request_id: &self.id,
+            api: self.api,
+            caller: report.info.caller_name(),
+            model: report.info.model.as_deref(),
+            provider: report.info.provider.as_deref(),
+            prompt: report.info.prompt.as_deref(),
+            plugins,
+            adjustments: &report.adjustments,
+            uninspected: report.uninspected,
+            usage: report.usage,
+            cached: report.cached,
+            duration_ms: self.began.elapsed().as_millis(),
+            outcome,
+            error,
+        };
+        serde_json::to_string(&line).unwrap_or_default()
+    }
+
+    fn publish(&self, report: &Report) {
+        let (outcome, error) = match report.end {
+            None => ("canceled", None),
+            Some(Ok(())) => ("success", None),
+            Some(Err(code @ "guardrail_blocked")) => ("blocked", Some(code)),
+            Some(Err(code)) => ("error", Some(code)),
+        };
+        let Shared { metrics, audit, .. } = &*self.shared;
+        let attributes = [
+            KeyValue::new("api", self.api),
+            KeyValue::new("caller", report.info.caller_name().unwrap_or("unknown").to_owned()),
+            KeyValue::new("error", error.unwrap_or("none")),
+            KeyValue::new("model", report.info.model.clone().unwrap_or_else(|| "unknown".into())),
+            KeyValue::new("outcome", outcome),
+        ];
+        metrics.requests.add(1, &attributes);
+        if report.uninspected > 0 {
+            metrics.uninspected.add(report.uninspected as u64, &attributes[3..4]);
+        }
+        if let Some(audit) = audit {
+            let line = self.line(report, outcome, error);
+            if let Err(error) = audit.write(&line) {
+                metrics.audit_failures.add(1, &[]);
+                tracing::error!(%error, path = %audit.path().display(), record = line, "the audit log cannot be written");
+            }
+        }
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let report = std::mem::take(self.report.get_mut().unwrap_or_else(PoisonError::into_inner));
+        if !report.unrecorded {
+            self.publish(&report);
+        }
+        self.shared.open_calls.fetch_sub(1, SeqCst);
+    }
+}
+
