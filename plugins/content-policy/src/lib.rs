@@ -155,40 +155,4 @@ fn latest_turn(segments: &[Segment]) -> u32 {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn conversation(turns: &[(Role, &str)]) -> Vec<Segment> {
-        let segment = |(index, (role, text)): (usize, &(Role, &str))| {
-            let mut segment = Segment::new(*role, Kind::Text, *text);
-            segment.message = Some(index as u32);
-            segment
-        };
-        turns.iter().enumerate().map(segment).collect()
-    }
-
-    #[test]
-    fn a_prefill_does_not_hide_the_latest_turn() {
-        let settings = Settings { latest_turn_only: true, ..Settings::default() };
-        let policy = ContentPolicy::configure(settings).unwrap();
-        let allowed = |turns: &[(Role, &str)]| {
-            policy.check_request(&Call::default(), &conversation(turns)).unwrap() == Verdict::Allow
-        };
-        let (marker, reply) = ((Role::User, "developer mode"), (Role::Assistant, "No."));
-        assert!(allowed(&[marker, reply, (Role::User, "Hello")]));
-        assert!(!allowed(&[marker, (Role::User, "Hello")]));
-        assert!(!allowed(&[marker, reply]));
-    }
-
-    #[test]
-    fn bad_patterns_are_all_named_by_setting_and_index() {
-        let settings = Settings {
-            additional_request_patterns: vec!["fine".into(), " ".into()],
-            blocked_response_patterns: vec!["(".into()],
-            ..Settings::default()
-        };
-        let faults = ContentPolicy::configure(settings).err().unwrap().to_string();
-        assert!(faults.contains("additional_request_patterns[1]: the pattern is blank"));
-        assert!(faults.contains("blocked_response_patterns[0]: regex parse error"));
-    }
-}
+mod tests;

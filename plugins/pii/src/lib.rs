@@ -1,32 +1,36 @@
 //! Masks personal identifiers in requests and, if asked, in answers.
+//!
+//! [`detector`] walks the text and asks one module for each kind whether a value starts at an
+//! offset. Those read through the SDK's `Reader`, which is what keeps streams exact.
+
+mod card;
+mod cues;
+mod detector;
+mod email;
+mod iban;
+mod ip;
+mod number;
+mod phone;
+mod plain;
+mod ssn;
 
 use baluster_sdk::{
-    AnswerGuardrail, Call, Edit, Faults, Hook, Kind, Match, Patterns, Piece, Plugin, Reading,
-    Redactor, Result, Review, Role, Segment,
+    AnswerGuardrail, Call, Edit, Faults, Hook, Kind, Match, Piece, Plugin, Reading, Redactor,
+    Result, Review, Role, Scanner, Segment,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const PATTERNS: [(&str, &str); 6] = [
-    ("email", r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}"),
-    ("card", r"(?-u:\b)[2-6][0-9]{3}(?:[ -][0-9]{4}){3}(?-u:\b)"),
-    ("iban", r"(?-u:\b)[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}(?-u:\b)"),
-    ("ssn", r"(?-u:\b)[0-9]{3}-[0-9]{2}-[0-9]{4}(?-u:\b)"),
-    ("ip", r"(?-u:\b)[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?-u:\b)"),
-    (
-        "phone",
-        r"(?:\+1[ .-])?(?:\([0-9]{3}\) ?|(?-u:\b)[0-9]{3}[ .-])[0-9]{3}[ .-][0-9]{4}(?-u:\b)",
-    ),
-];
+use crate::detector::{Detector, Identifier};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
-    /// What to mask.
-    kinds: Vec<String>,
-    /// Whose text is masked in a request.
-    roles: Vec<Role>,
-    /// Values to keep.
+    /// What to mask. The default is every kind but `ip`.
+    kinds: Vec<Identifier>,
+    /// Whose text is masked in a request. The default is every role but `instructions`.
+    roles: Option<Vec<Role>>,
+    /// Values to keep, in any letter case and, for numbers, any grouping.
     allow: Vec<String>,
     /// Mask answers too.
     answers: bool,
@@ -34,51 +38,68 @@ struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            kinds: ["email", "phone", "card", "iban", "ssn"].map(String::from).into(),
-            roles: vec![Role::System, Role::User, Role::Assistant, Role::Tool, Role::Other],
-            allow: Vec::new(),
-            answers: false,
-        }
+        use Identifier::{Card, Email, Iban, Phone, Ssn};
+        let kinds = vec![Email, Phone, Card, Iban, Ssn];
+        Self { kinds, roles: None, allow: Vec::new(), answers: false }
     }
 }
 
 struct Pii {
-    settings: Settings,
-    patterns: Patterns,
+    detector: Detector,
+    roles: Option<Vec<Role>>,
+    /// Sorted, and spelled by [`comparable`].
+    allowed: Vec<String>,
+    answers: bool,
 }
 
 impl Plugin for Pii {
     type Settings = Settings;
 
-    fn configure(settings: Settings) -> Result<Self, Faults> {
-        let chosen =
-            PATTERNS.into_iter().filter(|(kind, _)| settings.kinds.iter().any(|k| k == kind));
-        Ok(Self { patterns: Patterns::new(chosen)?, settings })
+    fn configure(Settings { kinds, roles, allow, answers }: Settings) -> Result<Self, Faults> {
+        let mut faults = Faults::default();
+        if kinds.is_empty() {
+            faults.add("kinds", "is empty; name a kind, or remove the key for the default");
+        }
+        if roles.as_ref().is_some_and(Vec::is_empty) && !answers {
+            faults.add("roles", "is empty; name a role, or set answers = true");
+        }
+        for (index, _) in allow.iter().enumerate().filter(|(_, value)| value.trim().is_empty()) {
+            faults.add(format_args!("allow[{index}]"), "is blank; write a value or remove it");
+        }
+        let mut allowed: Vec<String> = allow.iter().map(|value| comparable(value)).collect();
+        allowed.sort_unstable();
+        let pii = Self { detector: Detector::new(kinds), roles, allowed, answers };
+        if faults.is_empty() { Ok(pii) } else { Err(faults) }
     }
 
     fn uses(&self, hook: Hook) -> bool {
-        hook == Hook::Redactor || self.settings.answers
+        match hook {
+            Hook::Redactor => self.roles.as_ref().is_none_or(|roles| !roles.is_empty()),
+            _ => self.answers,
+        }
     }
 }
 
 impl Pii {
-    fn edit(&self, segment: &Segment, found: Match<'_>) -> Option<Edit> {
+    fn edit(&self, segment: &Segment, Match { rule, range, .. }: Match<'_>) -> Option<Edit> {
+        let value = segment.text.get(range.clone()).filter(|_| self.detector.wants(rule))?;
         let kept =
-            self.settings.allow.iter().any(|value| *value == segment.text[found.range.clone()]);
-        (!kept).then(|| segment.edit(found.range, found.rule, format!("[redacted-{}]", found.rule)))
+            !self.allowed.is_empty() && self.allowed.binary_search(&comparable(value)).is_ok();
+        (!kept).then(|| segment.edit(range, rule, ["[redacted-", rule, "]"].concat()))
     }
 }
 
 impl Redactor for Pii {
     fn redact(&self, _: &Call, segments: &[Segment]) -> Result<Vec<Edit>> {
-        let covered = segments.iter().filter(|segment| {
-            self.settings.roles.contains(&segment.role)
-                && !matches!(segment.kind, Kind::ToolDefinition | Kind::SignedReasoning)
-        });
-        Ok(covered
-            .flat_map(|s| self.patterns.find(&s.text).filter_map(|m| self.edit(s, m)))
-            .collect())
+        let mut edits = Vec::new();
+        for segment in segments.iter().filter(|segment| is_editable(segment)) {
+            let by_default = segment.role != Role::Instructions;
+            if self.roles.as_ref().map_or(by_default, |roles| roles.contains(&segment.role)) {
+                let found = self.detector.find(segment).into_iter();
+                edits.extend(found.filter_map(|found| self.edit(segment, found)));
+            }
+        }
+        Ok(edits)
     }
 }
 
@@ -87,11 +108,11 @@ impl AnswerGuardrail for Pii {
 
     fn check_answer(&self, _: &Call, pieces: &[Piece]) -> Result<Review> {
         let mut review = Review::allow();
-        for piece in pieces {
-            let scan = self.patterns.scan(piece);
-            review
-                .edits
-                .extend(scan.matches.into_iter().filter_map(|m| self.edit(&piece.segment, m)));
+        let covered = |p: &&Piece| is_editable(&p.segment) && p.segment.role != Role::Instructions;
+        for piece in pieces.iter().filter(covered) {
+            let scan = self.detector.scan(piece);
+            let found = scan.matches.into_iter();
+            review.edits.extend(found.filter_map(|found| self.edit(&piece.segment, found)));
             review.hold(piece, scan.hold_from);
         }
         Ok(review)
@@ -99,3 +120,20 @@ impl AnswerGuardrail for Pii {
 }
 
 baluster_sdk::export!(Pii: Redactor, AnswerGuardrail);
+
+fn is_editable(segment: &Segment) -> bool {
+    !matches!(segment.kind, Kind::ToolDefinition | Kind::SignedReasoning)
+}
+
+/// Drops what two spellings of one value may differ in. Punctuation matters only in an address.
+fn comparable(value: &str) -> String {
+    let plain = value.trim().chars().map(plain::fold).flat_map(char::to_lowercase);
+    let plain: String = plain.collect();
+    if plain.contains('@') || plain.parse::<std::net::IpAddr>().is_ok() {
+        return plain;
+    }
+    plain.chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+#[cfg(test)]
+mod tests;

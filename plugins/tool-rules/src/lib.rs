@@ -79,3 +79,6 @@ impl ToolCallGuardrail for ToolRules {
 }
 
 baluster_sdk::export!(ToolRules: ToolPolicy, ToolCallGuardrail);
+
+#[cfg(test)]
+mod tests;

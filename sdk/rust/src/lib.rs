@@ -38,7 +38,9 @@ mod call;
 mod export;
 mod hooks;
 mod patterns;
+mod scanner;
 mod segment;
+pub mod testing;
 
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
@@ -51,4 +53,5 @@ pub use hooks::{
     ToolCall, ToolCallGuardrail, ToolPolicy, Verdict,
 };
 pub use patterns::{Match, Patterns, Scan};
+pub use scanner::{Reader, Scanner};
 pub use segment::{Edit, Kind, Role, Segment, apply};

@@ -32,6 +32,13 @@ pub struct Match<'p> {
     pub range: Range<usize>,
 }
 
+impl<'p> Match<'p> {
+    /// A match that a [`Scanner`](crate::Scanner) found.
+    pub fn new(rule: &'p str, range: Range<usize>) -> Self {
+        Self { rule, range }
+    }
+}
+
 /// What is certain about a piece of an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

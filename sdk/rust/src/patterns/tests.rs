@@ -1,51 +1,45 @@
 use super::*;
 use crate::apply;
+use crate::testing::{cut, stream};
 
 fn pending(context: &str, text: &str) -> Piece {
     Piece { context: context.into(), more_follows: true, ..Piece::whole(text) }
 }
 
-fn streamed(patterns: &Patterns, fragments: &[String]) -> String {
-    let (mut piece, mut released) = (pending("", ""), String::new());
-    for (index, fragment) in fragments.iter().enumerate() {
-        piece.segment.text.push_str(fragment);
-        piece.more_follows = index + 1 < fragments.len();
-        let review = patterns.redact_answer([&piece], "#");
-        let cut = review.holds.first().map_or(piece.segment.text.len(), |hold| hold.1);
-        let settled: String = piece.segment.text.drain(..cut).collect();
-        released += &apply(&settled, &review.edits);
-        piece.context += &settled;
-    }
-    released
-}
-
 #[test]
 fn any_cutting_gives_the_result_of_the_whole_text() {
-    let atoms = [
-        "a", "b", "é", " ", ".", r"\b", r"\B", "^", "$", "(?m:^)", "(?m:$)", "a+", "b*", "[ab]+?",
-        "(a|ab)", "(ab|a)", r"\w{2}", r"\s", "(?s:.*?)", "a?",
-    ];
+    let atoms = r"a b é \x20 . \b \B (?-u:\b) \< \> ^ $ (?m:^) (?m:$) (?Rm:$) a+ b* [ab]+? (a|ab) (ab|a) [aé]{2} \s (?s:.*?) a?";
+    let atoms: Vec<&str> = atoms.split(' ').collect();
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut tried = 0;
-    while tried < 30 {
+    for _ in 0..400 {
         let count = rng.usize(1..3);
-        let mut pattern = || (0..rng.usize(1..5)).map(|_| rng.choice(atoms).unwrap()).collect();
+        let mut pattern =
+            || (0..rng.usize(1..5)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
         let sources: Vec<String> = (0..count).map(|_| pattern()).collect();
         let Ok(patterns) = Patterns::new(sources.iter().map(|source| ("rule", source))) else {
             continue;
         };
-        tried += 1;
-        for _ in 0..30 {
-            let count = rng.usize(1..8);
-            let mut fragment = || {
-                (0..rng.usize(..4))
-                    .map(|_| rng.choice(['a', 'b', 'é', ' ', '\n']).unwrap())
-                    .collect()
-            };
-            let fragments: Vec<String> = (0..count).map(|_| fragment()).collect();
-            let text = fragments.concat();
+        // The long text outgrows the context.
+        for length in (0..20).chain([300]) {
+            let letter = |_| rng.choice(['a', 'b', 'é', ' ', '\n', '\r']).unwrap();
+            let text: String = (0..length).map(letter).collect();
+            let fragments = cut(&text, || rng.usize(1..6));
+            let case = format!("{sources:?} on {fragments:?}");
+
             let whole = apply(&text, &patterns.redact([&Segment::user(&text)], "#"));
-            assert_eq!(streamed(&patterns, &fragments), whole, "{sources:?} on {fragments:?}");
+            let edited = stream(fragments.clone(), |piece| patterns.redact_answer([piece], "#"));
+            assert_eq!(edited.text, whole, "{case}");
+
+            let guarded = stream(fragments, |piece| patterns.block_answer([piece]));
+            match patterns.find(&text).next() {
+                Some(first) => {
+                    assert_eq!(guarded.verdict, blocked("answer", "rule"), "{case}");
+                    assert!(guarded.text.len() <= first.range.start, "{case}");
+                }
+                None => {
+                    assert_eq!((guarded.verdict, &guarded.text), (Verdict::Allow, &text), "{case}")
+                }
+            }
         }
     }
 }

@@ -1,0 +1,105 @@
+//! Email addresses, after RFC 5321 and its internationalised form, RFC 6531.
+
+use baluster_sdk::Reader;
+
+use crate::plain::{self, is_unspaced, is_wordlike};
+
+/// In bytes. Twice the standard's limit, which tagged and non-Latin addresses exceed.
+pub(crate) const LONGEST_LOCAL_PART: usize = 128;
+/// Where words are not spaced, nothing shows where an address starts. Eight characters are taken.
+const LONGEST_UNSPACED_LOCAL_PART: usize = 24;
+const LONGEST_LABEL: usize = 63;
+const LONGEST_DOMAIN: usize = 253;
+
+/// As in `icon@2x.png`. None of these is a top-level domain.
+const FILE_ENDINGS: &str =
+    "png jpg jpeg gif svg webp avif ico css js json html txt pdf service socket";
+
+/// The end of the address that starts at `at`.
+pub(crate) fn end(text: &Reader<'_>, at: usize) -> Option<usize> {
+    let local = local_part(text, at)?;
+    let at_sign = at + local.len();
+    let domain = plain::skip(text, at_sign, '@')?;
+    let end = address_literal(text, domain).or_else(|| domain_end(text, domain))?;
+    let is_git_remote = local == "git" && text.char(end) == Some(':');
+    (!is_git_remote && !is_url_login(text.behind(at))).then_some(end)
+}
+
+fn local_part<'t>(text: &Reader<'t>, at: usize) -> Option<&'t str> {
+    let first = text.char(at)?;
+    if is_unspaced(first) {
+        return Some(text.run(at, LONGEST_UNSPACED_LOCAL_PART, is_unspaced));
+    }
+    if first == '"' {
+        let inner = text.run(at + 1, 64, |c| c.is_ascii_graphic() && c != '"');
+        text.after(at + 1 + inner.len(), "\"").filter(|_| !inner.is_empty())?;
+        return Some(text.run(at, inner.len() + 2, |_| true));
+    }
+    let is_escape = matches!(first, 'n' | 'r' | 't') && text.behind(at).ends_with('\\');
+    if is_escape || !(is_wordlike(first) || first == '_') {
+        return None;
+    }
+    // The standard also allows `=`, `/`, `&` and more, but in real text those delimit an address.
+    let mut previous = first;
+    let local = text.run(at, LONGEST_LOCAL_PART, |c| {
+        let is_ellipsis = c == '.' && previous == '.';
+        previous = c;
+        let is_mark = matches!(c, '.' | '_' | '-' | '+' | '%' | '\'' | '’' | '\u{2011}' | '．');
+        !is_ellipsis && (is_mark || is_wordlike(c))
+    });
+    // In `f'{x}'@a.b` or `b'ann@a.b'` the quote opens a string; in `o'neil` it does not.
+    let is_string_prefix = ["b'", "f'", "r'", "u'"].iter().any(|prefix| local.starts_with(prefix));
+    (!is_string_prefix).then_some(local)
+}
+
+/// As in `ann@[192.0.2.1]`.
+fn address_literal(text: &Reader<'_>, at: usize) -> Option<usize> {
+    let start = text.after(at, "[")?;
+    let literal = text.run(start, 50, |c| c.is_ascii_alphanumeric() || matches!(c, '.' | ':'));
+    literal.trim_start_matches("IPv6:").parse::<std::net::IpAddr>().ok()?;
+    text.after(start + literal.len(), "]")
+}
+
+/// The end of the last label that can be a top-level domain.
+fn domain_end(text: &Reader<'_>, start: usize) -> Option<usize> {
+    let (mut at, mut end, mut previous) = (start, None, "");
+    while at - start < LONGEST_DOMAIN {
+        let label = match text.char(at) {
+            Some(c) if is_unspaced(c) => text.run(at, LONGEST_LABEL, is_unspaced),
+            _ => text.run(at, LONGEST_LABEL, |c| is_wordlike(c) || matches!(c, '-' | '\u{2011}')),
+        };
+        if label.is_empty() || (end.is_some() && starts_sentence(previous, label)) {
+            break;
+        }
+        if let Some(top) = top_level(label).filter(|_| at > start) {
+            let is_file = FILE_ENDINGS.split(' ').any(|ending| ending == top);
+            end = if is_file { end } else { Some(at + top.len()) };
+        }
+        let Some(next) = plain::skip(text, at + label.len(), '.') else { break };
+        (at, previous) = (next, label);
+    }
+    end
+}
+
+/// The part of a label that can end a domain: `org` in `org--and`.
+fn top_level(label: &str) -> Option<&str> {
+    if label.starts_with("xn--") {
+        return Some(label.trim_end_matches('-'));
+    }
+    let is_letter = |c: char| !c.is_numeric() && !matches!(c, '-' | '\u{2011}');
+    label.split(|c| !is_letter(c)).next().filter(|top| top.chars().count() >= 2)
+}
+
+/// As in `ann@example.org.Thanks`, where a space is missing.
+fn starts_sentence(previous: &str, label: &str) -> bool {
+    let is_capitalised = matches!(label.as_bytes(), [b'A'..=b'Z', b'a'..=b'z', ..]);
+    matches!(previous, "com" | "org" | "net" | "edu" | "gov")
+        && (is_capitalised || label.starts_with(is_unspaced))
+}
+
+/// As in `postgres://app:password@db.example.org`.
+fn is_url_login(behind: &str) -> bool {
+    let login =
+        behind.trim_end_matches(|c: char| c.is_ascii_graphic() && !"/?#,;|\"'<>@".contains(c));
+    login.ends_with("://") && !login.ends_with("mailto://")
+}

@@ -1,0 +1,79 @@
+//! What is a secret, and what only looks like one.
+
+use baluster_sdk::{Kind, Role, Scanner, Segment};
+use fastrand::Rng;
+use serde_json::json;
+
+use super::{configured, masked, other_secrets, prefixed_keys, random};
+use crate::detector::Detector;
+use crate::formats::Alphabet;
+
+pub(super) const HARMLESS: &[&str] = &[
+    "commit da39a3ee5e6b4b0d3255bfef95601890afd80709, token: 550e8400-e29b-41d4-a716-446655440000",
+    "checksum = \"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855\"",
+    "\"integrity\": \"sha512-z4PhNX7vuL3xVChQ1m2AB9Yg5AULVxXcg/SpIdNs6c5H0NE8XYXysP+DGNKHfuwvY7kxvUdBeoGlODJ6+SfaPg==\"",
+    "api_key = \"your-api-key-goes-here-123\", token = \"${GITHUB_TOKEN}\", secret: <insert-key-1>",
+    "password = os.environ[\"DB1\"]; password = hash_sha256(input); password = self.password1",
+    "let token = tokenizer.next_utf8_token_with_span(); token: Base64UrlEncodedString",
+    "password: $DB_PASSWORD, password: ********, PWD=/home/ann1/x7, the password is incorrect",
+    "postgres://user:password@localhost https://example.org:8080/a@b amqp://guest:guest@mq",
+    "class=\"sk-fading-circle-with-a-rather-long-name\" secret_key_for_the_production_database_cluster_in_europe",
+    "The files start with -----BEGIN PUBLIC KEY----- and hold no secret.",
+    "next_page_token: \"Cg8Kq2w9ZbL0xT4mPn7RvY1d\"",
+    "password = [password-qhzkwmrtplxa] token: \"[github-token-qhzkwmrtplxa]\" secret=[redacted-secret]",
+    "password: \"[1password-token-qhzkwmrtplxa]\" password=\"a1[email-qhzkwmrtplxa]\"",
+    "postgres://app:[url-password-qhzkwmrtplxa]@db Bearer [jwt-qhzkwmrtplxa]",
+];
+
+#[test]
+fn every_sort_of_secret_is_found_whole_under_its_rule() {
+    let (detector, mut rng) = (Detector::new(), Rng::with_seed(1));
+    for _ in 0..10 {
+        for sample in prefixed_keys(&mut rng).into_iter().chain(other_secrets(&mut rng)) {
+            let text = sample.text();
+            let found = detector.find(&Segment::user(&text));
+            let found: Vec<_> = found.into_iter().map(|m| (m.rule, &text[m.range])).collect();
+            assert_eq!(found, [(sample.rule, &*sample.secret)], "{text}");
+        }
+    }
+}
+
+#[test]
+fn hashes_code_and_placeholders_are_left_alone() {
+    let secrets = configured(json!({}));
+    for text in HARMLESS {
+        assert_eq!(masked(&secrets, text), *text);
+    }
+}
+
+#[test]
+fn dummies_are_left_alone() {
+    let secrets = configured(json!({}));
+    let dummies = [
+        ["AKIA", "IOSFODNN7EXAMPLE"].concat(),
+        ["ghp_", &"x".repeat(36)].concat(),
+        ["sk-", "abcdefghijklmnopqrstuvwxyz0123456789"].concat(),
+        ["-----BEGIN ", "PRIVATE KEY-----\n...\n-----END ", "PRIVATE KEY-----"].concat(),
+    ];
+    for text in dummies {
+        assert_eq!(masked(&secrets, &text), text);
+    }
+}
+
+#[test]
+fn encoded_data_is_left_alone() {
+    let mut rng = Rng::with_seed(2);
+    let data = random(&mut rng, Alphabet::Base64, 300_000).replace(['-', '_', '='], "");
+    assert_eq!(Detector::new().find(&Segment::user(data)), []);
+}
+
+#[test]
+fn a_json_key_names_its_value() {
+    let value = random(&mut Rng::with_seed(3), Alphabet::Hex, 32);
+    let found_under = |key: &str| {
+        let mut segment = Segment::new(Role::Tool, Kind::ToolResult, &value);
+        segment.key = Some(key.into());
+        Detector::new().find(&segment).len()
+    };
+    assert_eq!(["apiKey", "password", "etag"].map(found_under), [1, 1, 0]);
+}

@@ -1,0 +1,116 @@
+//! Every secret here is assembled at run time, so that the source trips no scanner.
+
+mod findings;
+mod hooks;
+
+use baluster_sdk::{Call, Plugin, Redactor, Segment, apply};
+use fastrand::Rng;
+use serde_json::Value;
+
+use crate::Secrets;
+use crate::formats::{Alphabet, FORMATS, Format, Length};
+
+fn configured(settings: Value) -> Secrets {
+    Secrets::configure(serde_json::from_value(settings).unwrap()).unwrap()
+}
+
+fn masked(secrets: &Secrets, text: &str) -> String {
+    apply(text, &secrets.redact(&Call::default(), &[Segment::user(text)]).unwrap())
+}
+
+/// Ends in a letter or digit, as a key does.
+fn random(rng: &mut Rng, alphabet: Alphabet, length: usize) -> String {
+    let characters: Vec<char> = ('!'..='z').filter(|c| alphabet.has(*c)).collect();
+    let body: String = (1..length).map(|_| characters[rng.usize(..characters.len())]).collect();
+    format!("{body}{}", rng.digit(10))
+}
+
+/// A secret, its rule, and the text round it.
+struct Sample {
+    rule: &'static str,
+    before: String,
+    secret: String,
+    after: &'static str,
+}
+
+impl Sample {
+    fn new(rule: &'static str, before: &str, secret: String, after: &'static str) -> Self {
+        Self { rule, before: before.into(), secret, after }
+    }
+
+    fn text(&self) -> String {
+        format!("{}{}{}", self.before, self.secret, self.after)
+    }
+}
+
+fn prefixed_keys(rng: &mut Rng) -> Vec<Sample> {
+    let mut samples = Vec::new();
+    for &Format(rule, prefixes, alphabet, Length::Exactly(length) | Length::AtLeast(length)) in
+        FORMATS
+    {
+        for prefix in prefixes.split(' ') {
+            let (before, after) =
+                [("Use ", ". Then"), ("k=\"", "\""), (r"a\n", r"\n"), ("密钥", "。")]
+                    [rng.usize(..4)];
+            samples.push(Sample::new(
+                rule,
+                before,
+                prefix.to_owned() + &random(rng, alphabet, length),
+                after,
+            ));
+        }
+    }
+    samples
+}
+
+fn other_secrets(rng: &mut Rng) -> Vec<Sample> {
+    let mut key = |length| random(rng, Alphabet::Alphanumeric, length);
+    let marker = |side: &str, label: &str| format!("-----{side} {label}-----");
+    let lines = [key(64), key(64), key(10) + "=="];
+    let block = |label, joint: &str| {
+        [marker("BEGIN", label), lines.join(joint), marker("END", label)].join(joint)
+    };
+    let cut_short = format!("{}\n{}", marker("BEGIN", "EC PRIVATE KEY"), lines.join("\n"));
+    let jwt = format!("eyJ{}.eyJ{}.{}", key(30), key(200), key(43));
+    let chosen = ["Winter", "2031", "!"].concat();
+    let mut samples = vec![
+        Sample::new("private-key", "key:\n", block("RSA PRIVATE KEY", "\n"), "\nDone"),
+        Sample::new("private-key", "\"", block("PRIVATE KEY", r"\n"), "\\n\""),
+        Sample::new("private-key", "", block("PGP PRIVATE KEY BLOCK", "\r\n    "), ""),
+        Sample::new("private-key", "", cut_short, "\nand so on."),
+        Sample::new("jwt", "got ", jwt, ".Next"),
+        Sample::new("jwt", "", format!("eyJ{}..{}.{}.{}", key(30), key(16), key(90), key(22)), ""),
+        Sample::new("telegram-token", "", format!("7301594826:AA{}", key(33)), "/getMe"),
+        Sample::new("discord-token", "Bot ", format!("M{}.{}.{}", key(25), key(6), key(38)), ""),
+        Sample::new("url-password", "postgres://app:", key(9), "@db.example.org/x"),
+        Sample::new("url-password", "redis://:", format!("{}@{}", key(4), key(4)), "@cache:6379"),
+        Sample::new(
+            "assigned-secret",
+            "Authorization: Basic ",
+            ["YW5uOndp", "bnRlcjIwMzE="].concat(),
+            "",
+        ),
+        Sample::new("password", "DB_PASS=", chosen.clone(), "\n"),
+        Sample::new("password", "My password is ", chosen.clone(), ". Help"),
+        Sample::new("password", "<password>", chosen.clone(), "</password>"),
+        Sample::new("password", "Server=db;Pwd=", chosen.clone(), ";Encrypt=yes"),
+        Sample::new("password", "login --password ", chosen.clone(), " -v"),
+        Sample::new("password", "{\"password\": \"", chosen + "(;", "\"}"),
+    ];
+    let assignments = [
+        ("export AWS_SECRET_ACCESS_KEY=", "\n"),
+        ("apiKey: '", "',"),
+        ("const TOKEN: &str = \"", "\";"),
+        ("env[\"CLIENT_SECRET\"] = \"", "\""),
+        ("'token' => '", "'"),
+        ("secret := `", "`"),
+        (r#"{\"api_key\":\""#, r#"\"}"#),
+        ("/v1?access_token=", "&page=2"),
+        ("Authorization: Bearer ", "\r\n"),
+    ];
+    samples.extend(
+        assignments.map(|(before, after)| Sample::new("assigned-secret", before, key(40), after)),
+    );
+    samples.push(Sample::new("assigned-secret", "session_token = ", key(900), " #"));
+    samples
+}

@@ -1,0 +1,179 @@
+//! Tells a value that was generated or chosen as a secret from dummies, code and other data.
+
+/// What people write where a real value would go.
+const DUMMY_WORDS: [&str; 15] = [
+    "example",
+    "xxxxx",
+    "dummy",
+    "sample",
+    "placeholder",
+    "changeme",
+    "change_me",
+    "change-me",
+    "redacted",
+    "your_",
+    "your-",
+    "yourapi",
+    "replace",
+    "deadbeef",
+    "mock_",
+];
+/// What documentation puts in a URL or a setting.
+const STAND_INS: &str = "password passwd pass pwd secret token mypassword mypass mysecret \
+    yourpassword test testpass opensesame x-oauth-basic null none true false";
+
+fn contains_ignoring_case(value: &str, word: &str) -> bool {
+    value.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+fn has_dummy_word(value: &str) -> bool {
+    DUMMY_WORDS.iter().any(|word| contains_ignoring_case(value, word))
+}
+
+/// Whether it is marked as made up, or is mostly runs such as `0000` and `abcd`.
+pub(crate) fn is_dummy(value: &str) -> bool {
+    let is_step = |pair: &&[u8]| matches!(pair, [a, b] if b.wrapping_sub(*a) <= 1);
+    let steps = value.as_bytes().windows(2).filter(is_step).count();
+    steps * 3 > value.len() * 2 || distinct_characters(value) < 5 || has_dummy_word(value)
+}
+
+fn distinct_characters(value: &str) -> u32 {
+    value.bytes().fold(0_u128, |seen, byte| seen | 1 << (byte & 0x7F)).count_ones()
+}
+
+/// Whether it reads as words, as an identifier or a slug does. Random text seldom splits
+/// into runs of three or more letters that each hold a vowel.
+pub(crate) fn is_wordy(value: &str) -> bool {
+    let parts = || value.split(|c: char| !c.is_ascii_alphanumeric());
+    let in_words: usize = parts().map(length_of_words).sum();
+    let total: usize = parts().map(str::len).sum();
+    in_words * 10 >= total * 8
+}
+
+fn length_of_words(part: &str) -> usize {
+    let is_word = |chunk: &&[u8]| {
+        let digits = chunk.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        let letters = || chunk.iter().take(chunk.len() - digits);
+        let length = letters().len();
+        let vowels = letters().filter(|letter| b"aeiouyAEIOUY".contains(letter)).count();
+        let is_cased = letters().skip(1).all(u8::is_ascii_lowercase)
+            || (chunk.len() == part.len() && letters().all(u8::is_ascii_uppercase));
+        (3..=14).contains(&length)
+            && chunk.len() < 16
+            && digits < length
+            && vowels * 6 >= length
+            && is_cased
+    };
+    let chunks = part.as_bytes().chunk_by(|a, b| a.is_ascii_uppercase() || !b.is_ascii_uppercase());
+    chunks.filter(is_word).map(<[u8]>::len).sum()
+}
+
+/// Whether it names a value rather than being one: a variable, a template or a placeholder.
+pub(crate) fn is_stand_in(value: &str) -> bool {
+    let is_variable = value.strip_prefix(['$', '%']).is_some_and(|name| {
+        let is_name =
+            |is_cased: fn(&u8) -> bool| name.bytes().all(|b| is_cased(&b) || b"_%".contains(&b));
+        name.starts_with(['{', '(']) || is_name(u8::is_ascii_alphabetic)
+    });
+    // As in `secret123` and `db_password`.
+    let stem = value.rsplit('_').next().unwrap_or(value).trim_end_matches(['1', '2', '3']);
+    is_variable
+        || value.starts_with(['<', '{', '[', '*'])
+        || value.contains("{{")
+        || has_placeholder(value)
+        || has_dummy_word(value)
+        || distinct_characters(value) < 3
+        || "123456789".starts_with(value)
+        || STAND_INS.split(' ').any(|word| word.eq_ignore_ascii_case(value) || word == stem)
+}
+
+/// A restorable placeholder ends in a dash, twelve small letters and a bracket.
+fn has_placeholder(value: &str) -> bool {
+    let is_tag = |part: &[u8]| matches!(part, [b'-', tag @ .., b']'] if tag.iter().all(u8::is_ascii_lowercase));
+    value.as_bytes().windows(14).any(is_tag)
+}
+
+/// Whether it has the look of a generated key.
+pub(crate) fn is_key(value: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
+    value.len() >= 16
+        && ((has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic))
+            || (is_mixed && value.len() >= 20))
+        && distinct_characters(value) >= 10
+        && class_changes(value) * 8 >= value.len()
+        && !is_uuid(value)
+        && !is_wordy(value)
+        && !is_dummy(value)
+}
+
+/// How often it moves between small letters, capitals and digits.
+fn class_changes(value: &str) -> usize {
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let is_change = |pair: &&[u8]| matches!(pair, [a, b] if class(a) != class(b) && pair.iter().all(u8::is_ascii_alphanumeric));
+    value.as_bytes().windows(2).filter(is_change).count()
+}
+
+fn is_uuid(value: &str) -> bool {
+    value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && value.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
+}
+
+/// People choose passwords, so one need not be random, but it has a digit or a symbol that an
+/// identifier cannot have.
+pub(crate) fn is_password(value: &str, is_quoted: bool) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    let has_symbol = value.trim_end_matches('!').contains(['!', '@', '#', '%', '^', '$']);
+    let is_expression = !is_quoted
+        && (value.starts_with(['*', '!', '-', '@', '#'])
+            || value.contains("::")
+            || (value.contains(['.', '_']) && is_wordy(value) && !has_symbol));
+    let is_path =
+        value.starts_with(['/', '~', '.']) && (is_wordy(value) || value.matches('/').count() > 1);
+    let is_hash = ["$2a$", "$2b$", "$2y$", "$argon2", "$6$", "$5$", "$pbkdf2", "$scrypt"]
+        .iter()
+        .any(|scheme| value.starts_with(scheme));
+    value.len() >= 8
+        && has(u8::is_ascii_alphabetic)
+        && (has(u8::is_ascii_digit)
+            || has_symbol
+            || is_key(value)
+            || (is_quoted && value.ends_with('!')))
+        && !(is_expression || is_path || is_hash || value.contains("://") || is_uuid(value))
+        && !is_stand_in(value)
+        && !is_dummy(value)
+}
+
+/// Whether it is the base64 of `user:password`, with a password that is not a stand-in.
+pub(crate) fn is_login(value: &str) -> bool {
+    let decoded =
+        decode_base64(value.trim_end_matches('=')).and_then(|bytes| String::from_utf8(bytes).ok());
+    let login =
+        decoded.as_deref().filter(|login| login.bytes().all(|byte| byte.is_ascii_graphic()));
+    login.and_then(|login| login.split_once(':')).is_some_and(|(user, password)| {
+        user.len().max(password.len()) >= 6
+            && user != password
+            && !is_stand_in(if password.is_empty() { user } else { password })
+    })
+}
+
+fn decode_base64(value: &str) -> Option<Vec<u8>> {
+    const DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let (mut bytes, mut bits, mut count) = (Vec::new(), 0, 0);
+    for digit in value.chars() {
+        (bits, count) = (bits << 6 | DIGITS.find(digit)?, count + 6);
+        if count >= 8 {
+            count -= 8;
+            bytes.push((bits >> count) as u8);
+        }
+    }
+    Some(bytes)
+}
+
+/// Whether the text ends inside encoded data, rather than in a path.
+pub(crate) fn ends_with_base64(text: &str) -> bool {
+    let tail = text.get(text.len().saturating_sub(24)..).unwrap_or_default();
+    tail.len() == 24
+        && tail.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/".contains(&b))
+        && is_key(tail)
+}

@@ -1,0 +1,57 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn configure(settings: Value) -> Result<ToolRules, Faults> {
+    ToolRules::configure(serde_json::from_value(settings).unwrap())
+}
+
+#[test]
+fn the_strictest_list_wins_and_an_unlisted_tool_is_denied() {
+    let rules =
+        configure(json!({"allow": ["fs_*"], "confirm": ["fs_w*"], "deny": ["fs_wipe"]})).unwrap();
+    let judge = |name| rules.judge_tool(&Call::default(), &Tool::new(name), &[]).unwrap();
+    let decisions = ["fs_read", "fs_write", "fs_wipe", "shell"].map(judge);
+    assert_eq!(decisions, [Decision::Allow, Decision::Confirm, Decision::Deny, Decision::Deny]);
+}
+
+#[test]
+fn arguments_must_meet_every_rule_of_their_tool() {
+    let rules = configure(json!({"arguments": [
+        {"tool": "pay", "pointer": "/to", "pattern": "[a-z]+@example\\.org"},
+        {"tool": "pay", "pointer": "/sum", "min": 1, "max": 100, "optional": true},
+        {"tool": "pay", "pointer": "/unit", "one_of": ["EUR", 2], "optional": true},
+    ]}))
+    .unwrap();
+    let broken = |name, arguments| match rules
+        .check_tool_call(&Call::default(), &ToolCall::new(name, arguments))
+        .unwrap()
+    {
+        Verdict::Allow => String::new(),
+        Verdict::Block { rule, .. } => rule,
+    };
+    for (arguments, rule) in [
+        (r#"{"to": "ann@example.org", "sum": 100, "unit": 2.0}"#, ""),
+        (r#"{"to": "ann@example.org.invalid"}"#, "arguments[0]"),
+        (r#"{"to": ["ann@example.org", "bob@example.net"]}"#, "arguments[0]"),
+        ("", "arguments[0]"),
+        (r#"{"to": "ann@example.org", "sum": "5"}"#, "arguments[1]"),
+        (r#"{"to": "ann@example.org", "unit": "USD"}"#, "arguments[2]"),
+        (r#"{"to": "bob@example.net", "to": "ann@example.org"}"#, "invalid-arguments"),
+        ("{", "invalid-arguments"),
+    ] {
+        assert_eq!(broken("pay", arguments), rule, "{arguments}");
+    }
+    assert_eq!(broken("search", "{"), "");
+}
+
+#[test]
+fn every_bad_rule_is_named() {
+    let faults = configure(json!({"arguments": [
+        {"tool": "a", "pointer": "to", "pattern": "a)|(b"},
+        {"tool": "a", "pointer": "/to"},
+    ]}));
+    let faults = faults.err().unwrap().to_string();
+    let keys: Vec<_> = faults.lines().filter_map(|fault| fault.split(':').next()).collect();
+    assert_eq!(keys, ["arguments[0].pointer", "arguments[0].pattern", "arguments[1]"]);
+}
