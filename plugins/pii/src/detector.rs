@@ -6,7 +6,7 @@ use baluster_sdk::{Match, Reader, Scanner};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::cues::Vocabulary;
+use crate::cues::{Cues, Vocabulary};
 use crate::number::Figures;
 use crate::{card, email, iban, ip, phone, plain, ssn};
 
@@ -51,6 +51,7 @@ impl Detector {
 
     /// Strictest format first. Kinds that are off are found too, so that no part of an IBAN or an
     /// IP address is taken for a phone number.
+    #[inline(never)]
     fn identify(&self, text: &Reader<'_>, at: usize) -> Option<(Identifier, usize)> {
         let first = plain::fold(text.char(at)?);
         let behind = text.behind(at);
@@ -59,28 +60,41 @@ impl Detector {
         if !starts_word && !opens_number && !plain::is_unspaced(first) {
             return None;
         }
-        let cues = self.vocabulary.before(behind, text.key());
-        if let Some(end) = email::end(text, at) {
-            return Some((Identifier::Email, end));
+        let cues = Cues::new(&self.vocabulary, behind, text.key());
+        let found = |kind, end: Option<usize>| end.map(|end| (kind, end));
+        let email = || found(Identifier::Email, email::end(text, at));
+        let ipv6 = || found(Identifier::Ip, ip::v6_end(text, at));
+        let number = || {
+            let figures = Figures::read(text, at, &cues)?;
+            found(Identifier::Card, card::end(&figures, &cues))
+                .or_else(|| found(Identifier::Ssn, ssn::end(&figures, &cues)))
+                .or_else(|| found(Identifier::Phone, phone::end(text, &figures, &cues)))
+        };
+        match first {
+            '0'..='9' => email()
+                .or_else(|| found(Identifier::Ip, ip::v4_end(text, at, &cues)))
+                .or_else(ipv6)
+                .or_else(number),
+            'a'..='z' | 'A'..='Z' => email()
+                .or_else(|| found(Identifier::Iban, iban::end(text, at, &cues)))
+                .or_else(ipv6),
+            '+' | '(' => number(),
+            ':' => ipv6(),
+            _ => email(),
         }
-        if let Some(end) = iban::end(text, at, &cues) {
-            return Some((Identifier::Iban, end));
-        }
-        if let Some(end) = ip::end(text, at, &cues) {
-            return Some((Identifier::Ip, end));
-        }
-        if !first.is_ascii_digit() && !opens_number {
-            return None;
-        }
-        let figures = Figures::read(text, at, &cues)?;
-        (card::end(&figures, &cues).map(|end| (Identifier::Card, end)))
-            .or_else(|| ssn::end(&figures, &cues).map(|end| (Identifier::Ssn, end)))
-            .or_else(|| phone::end(text, &figures, &cues).map(|end| (Identifier::Phone, end)))
     }
 }
 
 impl Scanner for Detector {
+    #[inline]
     fn match_at(&self, text: &Reader<'_>, at: usize) -> Option<Match<'_>> {
+        // Most offsets are inside a word or at plain punctuation.
+        match (text.behind(at).as_bytes(), text.char(at)?) {
+            ([.., b'\\', _], _) | (_, '+' | '(' | '\u{80}'..) => {}
+            ([.., last], _) if last.is_ascii_alphanumeric() => return None,
+            (_, first) if first.is_ascii_alphanumeric() || matches!(first, ':' | '"' | '_') => {}
+            _ => return None,
+        }
         self.identify(text, at).map(|(kind, end)| Match::new(kind.rule(), at..end))
     }
 
@@ -89,7 +103,13 @@ impl Scanner for Detector {
         let sign = next_sign(text, from);
         let word = text.as_bytes().get(from..sign).unwrap_or_default().iter().rev();
         let lead = word.take(email::LONGEST_LOCAL_PART + 4).take_while(|byte| **byte > b' ');
-        sign - lead.count()..sign + 1
+        let tail = text
+            .as_bytes()
+            .get(sign..)
+            .unwrap_or_default()
+            .iter()
+            .take_while(|byte| byte.is_ascii_graphic());
+        sign - lead.count()..sign + 1 + tail.count()
     }
 }
 

@@ -7,29 +7,29 @@ use baluster_sdk::Reader;
 use crate::cues::{Cues, Topic};
 use crate::plain::{self, is_wordlike};
 
-/// The end of the address that starts at `at`.
-pub(crate) fn end(text: &Reader<'_>, at: usize, cues: &Cues<'_>) -> Option<usize> {
-    v4_end(text, at, cues).or_else(|| v6_end(text, at))
-}
-
-fn v4_end(text: &Reader<'_>, start: usize, cues: &Cues<'_>) -> Option<usize> {
+/// The end of the IPv4 address that starts at `start`.
+pub(crate) fn v4_end(text: &Reader<'_>, start: usize, cues: &Cues<'_>) -> Option<usize> {
+    let behind = text.behind(start);
+    if matches!(behind.as_bytes(), [.., b'0'..=b'9', b'.']) {
+        return None;
+    }
     let (mut octets, mut at, mut padded) = ([0; 4], start, false);
     for (index, octet) in octets.iter_mut().enumerate() {
         if index > 0 {
             at = plain::skip(text, at, '.')?;
         }
-        let digits = text.run(at, 12, |c| plain::fold(c).is_ascii_digit());
-        let values = || digits.chars().filter_map(|c| plain::fold(c).to_digit(10));
-        let length = Some(values().count()).filter(|length| (1..=3).contains(length))?;
-        *octet = u8::try_from(values().fold(0, |value, digit| value * 10 + digit)).ok()?;
-        padded |= length > 1 && values().next() == Some(0);
-        at += digits.len();
+        let (mut value, mut length) = (0, 0);
+        while length < 3
+            && let Some((digit @ '0'..='9', next)) = plain::read(text, at)
+        {
+            padded |= length == 1 && value == 0;
+            (value, length, at) = (value * 10 + digit.to_digit(10)?, length + 1, next);
+        }
+        *octet = u8::try_from(value).ok().filter(|_| length > 0)?;
     }
-    let behind = text.behind(start);
     let goes_on = text.char(at).is_some_and(is_wordlike)
         || plain::skip(text, at, '.').is_some_and(|next| plain::is_digit_at(text, next));
-    let is_tail = matches!(behind.as_bytes(), [.., b'0'..=b'9', b'.']);
-    if goes_on || is_tail || cues.label() == Some(Topic::Version) {
+    if goes_on || cues.label() == Some(Topic::Version) {
         return None;
     }
     let has_port_or_mask =
@@ -54,9 +54,17 @@ fn resembles_version(octets: [u8; 4], behind: &str) -> bool {
     }
 }
 
-fn v6_end(text: &Reader<'_>, at: usize) -> Option<usize> {
+/// The end of the IPv6 address that starts at `at`.
+pub(crate) fn v6_end(text: &Reader<'_>, at: usize) -> Option<usize> {
     let run = text.run(at, 52, |c| c.is_ascii_hexdigit() || matches!(c, ':' | '.'));
-    if run.bytes().filter(|byte| *byte == b':').count() < 2 {
+    if run.len() < 3
+        || run.bytes().filter(|byte| *byte == b':').count() < 2
+        || continues_groups(text.behind(at))
+    {
+        return None;
+    }
+    // A time of day is no address.
+    if run.len() < 15 && !run.contains("::") {
         return None;
     }
     // What follows may be a full stop, a colon or a port.
@@ -65,7 +73,7 @@ fn v6_end(text: &Reader<'_>, at: usize) -> Option<usize> {
     let spellings = [Some(trimmed), without_last(':').map(|s| s.0), without_last('.').map(|s| s.0)];
     let address = spellings.into_iter().flatten().find(|s| s.parse::<Ipv6Addr>().is_ok())?;
     let (behind, end) = (text.behind(at), at + address.len());
-    if text.char(end).is_some_and(|c| is_wordlike(c) || c == '_') || continues_groups(behind) {
+    if text.char(end).is_some_and(|c| is_wordlike(c) || c == '_') {
         return None;
     }
     let groups = || address.split(':').filter(|group| !group.is_empty());

@@ -65,7 +65,15 @@ pub(crate) struct Number<'f> {
 
 impl Figures {
     pub(crate) fn read(text: &Reader<'_>, start: usize, cues: &Cues<'_>) -> Option<Self> {
-        let mut figures = Self::default();
+        let behind = text.behind(start);
+        // The middle of a decimal, a date or a dashed code.
+        if matches!(behind.as_bytes(), [.., b'0'..=b'9', b'.' | b'-'])
+            && plain::is_digit_at(text, start)
+        {
+            return None;
+        }
+        let mut figures =
+            Self { length_before: length_of_figure_before(behind), ..Self::default() };
         let (mut at, mut joint, mut total) = (start, Joint::Tight, 0);
         while figures.count < MOST_GROUPS
             && let Some(group) = figures.read_group(text, at, joint, total)
@@ -73,17 +81,24 @@ impl Figures {
             *figures.groups.get_mut(figures.count)? = group;
             figures.count += 1;
             total = group.total;
+            // No format continues a row of figures with two lone digits.
+            if total == 2
+                && figures.count == 2
+                && figures.length_before.is_some()
+                && !figures.has_plus
+            {
+                return None;
+            }
             (joint, at) = read_joint(text, group.end);
         }
-        let behind = text.behind(start);
         if total < FEWEST_DIGITS || !figures.can_start(behind, cues) {
             return None;
         }
-        figures.length_before = length_of_figure_before(behind);
+
         figures.follows_slash = behind.ends_with('/');
-        let nearby = || behind.chars().rev().take(24);
-        figures.is_among_figures =
-            nearby().any(char::is_numeric) && !nearby().any(char::is_alphabetic);
+        let nearby = || behind.bytes().rev().take(24);
+        figures.is_among_figures = nearby().all(|byte| byte < b'A' || b"[]|".contains(&byte))
+            && nearby().any(|byte| byte.is_ascii_digit());
         Some(figures)
     }
 

@@ -5,7 +5,8 @@ use crate::number::{Figures, Joint, leading};
 
 /// The end of the SSN with which these figures start.
 pub(crate) fn end(figures: &Figures, cues: &Cues<'_>) -> Option<usize> {
-    let number = figures.numbers().find(|number| number.digits.len() == 9)?;
+    let number =
+        figures.numbers().find(|number| number.digits.len() == 9 && number.groups.len() <= 3)?;
     let value = leading(number.digits, 9);
     let (area, group, serial) = (value / 1_000_000, value / 10_000 % 100, value % 10_000);
     if figures.has_plus

@@ -24,11 +24,7 @@ impl Scanner for Detector {
     #[inline]
     fn match_at(&self, text: &Reader<'_>, at: usize) -> Option<Match<'_>> {
         let behind = text.behind(at);
-        let in_word = match behind.as_bytes() {
-            // In logs and quoted JSON, an escape separates words.
-            [.., b'\\', b'n' | b'r' | b't'] => false,
-            bytes => bytes.last().is_some_and(u8::is_ascii_alphanumeric),
-        };
+        let in_word = ends_in_word(behind.as_bytes());
         if in_word && text.char(at) != Some('-') {
             return None;
         }
@@ -43,15 +39,19 @@ impl Scanner for Detector {
         let bytes = text.as_bytes();
         let is_gap = |byte: &u8| !byte.is_ascii_graphic();
         let mut start = from;
-        if bytes.get(from).is_some_and(is_gap) {
+        if bytes.get(..from).is_some_and(ends_in_word) {
+            // Nothing starts inside a word.
+            start +=
+                bytes.iter().skip(from).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        }
+        if bytes.get(start).is_some_and(is_gap) {
             while let Some(window) = bytes.get(start..start + SHORTEST_RUN)
                 && let Some(gap) = window.iter().rposition(is_gap)
             {
                 start += gap + 1;
             }
         }
-        let rest = bytes.get(start..).unwrap_or_default();
-        start..start + rest.iter().position(is_gap).unwrap_or(rest.len())
+        start..start + 1
     }
 }
 
@@ -68,5 +68,13 @@ impl Detector {
             .map(|end| ("url-password", end))
             .or(known)
             .or_else(|| assignment::at(text, at, behind))
+    }
+}
+
+fn ends_in_word(behind: &[u8]) -> bool {
+    match behind {
+        // In logs and quoted JSON, an escape separates words.
+        [.., b'\\', b'n' | b'r' | b't'] => false,
+        _ => behind.last().is_some_and(u8::is_ascii_alphanumeric),
     }
 }

@@ -23,7 +23,11 @@ const STAND_INS: &str = "password passwd pass pwd secret token mypassword mypass
     yourpassword test testpass opensesame x-oauth-basic null none true false";
 
 fn contains_ignoring_case(value: &str, word: &str) -> bool {
-    value.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+    let initial = word.bytes().next();
+    value.as_bytes().windows(word.len()).any(|part| {
+        part.first().map(u8::to_ascii_lowercase) == initial
+            && part.eq_ignore_ascii_case(word.as_bytes())
+    })
 }
 
 fn has_dummy_word(value: &str) -> bool {

@@ -1,11 +1,13 @@
 //! What the words before a value, or the JSON key above it, say that it is.
 
+mod vocabulary;
 mod words;
 
 use std::cell::OnceCell;
 
 use baluster_sdk::Reader;
 
+pub(crate) use self::vocabulary::Vocabulary;
 use crate::plain::{self, is_unspaced};
 
 const MOST_WORDS: u8 = 12;
@@ -38,82 +40,30 @@ impl Topic {
     }
 }
 
-/// The cue words, sorted for look-up.
-pub(crate) struct Vocabulary {
-    words: Vec<(&'static str, Topic)>,
-    stems: Vec<(&'static str, Topic)>,
-    unspaced: Vec<(&'static str, Topic)>,
+struct Summary {
+    label: Option<Topic>,
+    /// For each topic, how many words back its nearest word is.
+    distances: [u8; Topic::Filler as usize + 1],
 }
 
-impl Vocabulary {
-    pub(crate) fn new() -> Self {
-        let mut vocabulary = Self { words: Vec::new(), stems: Vec::new(), unspaced: Vec::new() };
-        for (topic, list) in words::BY_TOPIC {
-            for word in list.split_whitespace() {
-                match word.strip_suffix('*') {
-                    Some(stem) => vocabulary.stems.push((stem, topic)),
-                    None if word.starts_with(is_unspaced) => {
-                        vocabulary.unspaced.push((word, topic))
-                    }
-                    None => vocabulary.words.push((word, topic)),
-                }
-            }
-        }
-        vocabulary.words.sort_unstable();
-        vocabulary.stems.sort_unstable();
-        vocabulary
-    }
-
-    /// Reads nothing yet: most places are ruled out by their form.
-    pub(crate) fn before<'t>(&'t self, behind: &'t str, key: Option<&'t str>) -> Cues<'t> {
-        Cues { vocabulary: self, behind, key, summary: OnceCell::new() }
-    }
-
-    fn topic(&self, word: &str) -> Option<Topic> {
-        if word.starts_with(is_unspaced) {
-            let position =
-                |(cue, topic): &(&str, Topic)| Some((word.rfind(cue)? + cue.len(), *topic));
-            return self.unspaced.iter().filter_map(position).max().map(|(_, topic)| topic);
-        }
-        let mut buffer = [0; LONGEST_WORD];
-        let word = lower_case(word, &mut buffer)?;
-        let nearest = |list: &[(&'static str, Topic)]| {
-            list.get(list.partition_point(|(entry, _)| entry.as_bytes() <= word).checked_sub(1)?)
-                .copied()
-        };
-        let exact = nearest(&self.words).filter(|(entry, _)| entry.as_bytes() == word);
-        let stem = || nearest(&self.stems).filter(|(stem, _)| word.starts_with(stem.as_bytes()));
-        exact.or_else(stem).map(|(_, topic)| topic)
-    }
-
-    /// Two words change their meaning with what follows: "my number", and "contact" as a noun.
-    fn topic_in_phrase(&self, word: &str, gap: &str, following: &str) -> Option<Topic> {
-        let precedes_number = ["number", "no"].iter().any(|n| n.eq_ignore_ascii_case(following));
-        let is_field_name = following.is_empty() && (gap.is_empty() || gap.contains(':'));
-        if word.eq_ignore_ascii_case("contact") && (precedes_number || is_field_name) {
-            Some(Topic::Phone)
-        } else if precedes_number && words::OWNERS.split(' ').any(|o| o.eq_ignore_ascii_case(word))
-        {
-            Some(Topic::Calling)
-        } else {
-            self.topic(word)
-        }
-    }
-
-    fn summarise(&self, mut text: &str) -> Summary {
-        let mut summary = Summary { label: None, distances: [u8::MAX; Topic::Filler as usize + 1] };
-        let (mut may_label, mut is_prose, mut following) = (true, true, "");
+impl Summary {
+    fn of(mut text: &str, vocabulary: &Vocabulary) -> Self {
+        let mut summary = Self { label: None, distances: [u8::MAX; Topic::Filler as usize + 1] };
+        let (whole, mut may_label, mut following) = (text, true, "");
         for distance in 1..=MOST_WORDS {
             let Some((rest, word, gap)) = last_word(text) else { break };
-            let topic = self.topic_in_phrase(word, gap, following);
-            may_label &= joins_label(word, gap);
             // In code, `call`, `text` and `message` are not about phones.
-            is_prose &= !gap.contains(['=', '_', '{', '}', '[', ';', '"']) && !gap.starts_with('(');
-            let topic = topic.filter(|topic| is_prose || *topic != Topic::Calling);
+            let is_prose = || {
+                let since = whole.get(text.len() - gap.len()..).unwrap_or_default();
+                !since.contains(['=', '_', '{', '}', '[', ';', '"']) && !gap.starts_with('(')
+            };
+            let topic = vocabulary.topic_in_phrase(word, gap, following);
+            let topic = topic.filter(|topic| *topic != Topic::Calling || is_prose());
             if let Some(nearest) = topic.and_then(|topic| summary.distances.get_mut(topic as usize))
             {
                 *nearest = distance.min(*nearest);
             }
+            may_label = may_label && joins_label(word, gap);
             if may_label && topic != Some(Topic::Filler) {
                 (summary.label, may_label) = (topic, false);
             }
@@ -121,12 +71,6 @@ impl Vocabulary {
         }
         summary
     }
-}
-
-struct Summary {
-    label: Option<Topic>,
-    /// For each topic, how many words back its nearest word is.
-    distances: [u8; Topic::Filler as usize + 1],
 }
 
 /// The words before one place.
@@ -137,12 +81,17 @@ pub(crate) struct Cues<'t> {
     summary: OnceCell<Summary>,
 }
 
-impl Cues<'_> {
+impl<'t> Cues<'t> {
+    /// Reads nothing yet: most places are ruled out by their form.
+    pub(crate) fn new(vocabulary: &'t Vocabulary, behind: &'t str, key: Option<&'t str>) -> Self {
+        Self { vocabulary, behind, key, summary: OnceCell::new() }
+    }
+
     fn summary(&self) -> &Summary {
         self.summary.get_or_init(|| {
-            let mut summary = self.vocabulary.summarise(self.behind);
+            let mut summary = Summary::of(self.behind, self.vocabulary);
             let key = self.key.filter(|key| key.len() <= 2 * LONGEST_WORD);
-            if let Some(key) = key.map(|key| self.vocabulary.summarise(key)) {
+            if let Some(key) = key.map(|key| Summary::of(key, self.vocabulary)) {
                 if !self.behind.contains(char::is_alphanumeric) {
                     // A key such as "message" says nothing about the numbers in its text.
                     summary.label = key.label.filter(|topic| *topic != Topic::Calling);
@@ -186,35 +135,39 @@ impl Cues<'_> {
 
 /// Splits off the last word, and what follows it. `homePhone` and `home_phone` are two words each.
 fn last_word(text: &str) -> Option<(&str, &str, &str)> {
+    let (start, end) =
+        last_ascii_word(text.as_bytes()).or_else(|| last_word_in_any_script(text))?;
+    let (rest, word, gap) = (text.get(..start)?, text.get(start..end)?, text.get(end..)?);
+    let escaped = word.strip_prefix(['n', 'r', 't']).filter(|_| rest.ends_with('\\'));
+    (end > 0).then_some((rest, escaped.unwrap_or(word), gap))
+}
+
+/// The common case, without decoding. Gives up where it meets another script.
+fn last_ascii_word(text: &[u8]) -> Option<(usize, usize)> {
+    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
+    let end = text.iter().rposition(is_letter).map_or(0, |last| last + 1);
+    let run =
+        |end, is_in: fn(&u8) -> bool| text.iter().take(end).rev().take_while(|b| is_in(b)).count();
+    let small = end - run(end, u8::is_ascii_lowercase);
+    let start = small - run(small, u8::is_ascii_uppercase);
+    text.get(..start)?.last().is_none_or(u8::is_ascii).then_some((start, end))
+}
+
+fn last_word_in_any_script(text: &str) -> Option<(usize, usize)> {
     let is_letter = |c: char| is_unspaced(c) || (plain::is_wordlike(c) && !c.is_numeric());
-    let (head, gap) = text.split_at_checked(text.trim_end_matches(|c| !is_letter(c)).len())?;
-    let mut following = head.chars().next_back()?;
-    let rest = head.char_indices().rev().find(|(_, c)| {
-        let is_hump = c.is_ascii_lowercase() && following.is_ascii_uppercase();
-        let changes_script = is_unspaced(*c) != is_unspaced(following);
-        following = *c;
-        !is_letter(*c) || is_hump || changes_script
-    });
-    let (rest, word) = head.split_at_checked(rest.map_or(0, |(at, c)| at + c.len_utf8()))?;
-    let is_escaped = rest.ends_with('\\');
-    Some((rest, word.strip_prefix(['n', 'r', 't']).filter(|_| is_escaped).unwrap_or(word), gap))
+    let head = text.trim_end_matches(|c| !is_letter(c));
+    let script = head.ends_with(is_unspaced);
+    let rest = head.trim_end_matches(|c| is_letter(c) && is_unspaced(c) == script);
+    Some((rest.len(), head.len()))
 }
 
 /// Whether a word can be a label of what comes after the gap.
 fn joins_label(word: &str, gap: &str) -> bool {
-    let is_abbreviation = word.chars().count() <= 4;
     gap.chars().map(plain::fold).all(|c| match c {
-        '.' => is_abbreviation,
+        // After an abbreviation.
+        '.' => word.chars().count() <= 4,
         '\n' => gap.contains(':'),
         ',' | ';' | '?' | '!' | '|' | '。' => false,
         _ => !c.is_ascii_digit(),
     })
-}
-
-fn lower_case<'b>(word: &str, buffer: &'b mut [u8; LONGEST_WORD]) -> Option<&'b [u8]> {
-    let mut length = 0;
-    for c in word.chars().flat_map(char::to_lowercase) {
-        length += c.encode_utf8(buffer.get_mut(length..length + c.len_utf8())?).len();
-    }
-    buffer.get(..length)
 }

@@ -126,14 +126,11 @@ fn is_national(text: &Reader<'_>, figures: &Figures, number: Number<'_>, cues: &
         let is_announced = || cues.within(Topic::Phone, 8) || cues.within(Topic::Calling, 8);
         return !is_labelled_otherwise(cues) && (!is_doubtful || is_announced());
     }
-    if is_in_row
-        || (length > 15 && !number.digits.starts_with(b"00"))
-        || lookalikes::has_unit(text, number)
-    {
+    if is_in_row || (length > 15 && !number.digits.starts_with(b"00")) {
         return false;
     }
     let is_other_figure = lookalikes::is_other_figure(number);
-    match cues.label() {
+    let is_announced = match cues.label() {
         Some(Topic::Phone) => length >= 7 || (!is_other_figure && (length == 6 || cues.is_field())),
         _ if length < 7 || is_other_figure || is_labelled_otherwise(cues) => false,
         _ if figures.follows_slash => false,
@@ -144,7 +141,8 @@ fn is_national(text: &Reader<'_>, figures: &Figures, number: Number<'_>, cues: &
                 || cues.has_phone_label_after(text, number.end)
                 || (length >= 10 && extension_end(text, number.end).is_some())
         }
-    }
+    };
+    is_announced && !lookalikes::has_unit(text, number)
 }
 
 fn is_labelled_otherwise(cues: &Cues<'_>) -> bool {
