@@ -4,21 +4,22 @@ use crate::cues::{Cues, Topic};
 use crate::number::{Figures, Joint, Number, leading};
 
 /// The end of the card number with which these figures start.
-pub(crate) fn end(figures: &Figures, cues: &Cues<'_>) -> Option<usize> {
+pub(crate) fn end(figures: &Figures, behind: &str, cues: &Cues<'_>) -> Option<usize> {
     let is_card = |number: &Number<'_>| {
         !figures.has_plus
             && is_grouped_as_card(*number)
             && passes_luhn(number.digits)
-            && is_likely(figures, *number, cues)
+            && is_likely(figures, *number, behind, cues)
     };
     figures.numbers().rfind(is_card).map(|number| number.end)
 }
 
 /// One number in ten passes the Luhn check by chance, so the issuer or the words must agree.
-fn is_likely(figures: &Figures, number: Number<'_>, cues: &Cues<'_>) -> bool {
+fn is_likely(figures: &Figures, number: Number<'_>, behind: &str, cues: &Cues<'_>) -> bool {
     let (length, is_issued) = (number.digits.len(), is_issued(number.digits));
     if is_in_row_of_fours(figures, number) {
-        return is_issued && length == 16 && cues.within(Topic::Card, 12);
+        let is_in_list = || is_issued_card(figures.digits_after(number)) || follows_card(behind);
+        return is_issued && length == 16 && (is_in_list() || cues.within(Topic::Card, 12));
     }
     let is_unassigned = number.digits.starts_with(b"00");
     match cues.label() {
@@ -41,6 +42,15 @@ fn is_in_row_of_fours(figures: &Figures, number: Number<'_>) -> bool {
     let spare = usize::from(number.digits.len() >= 15);
     number.joint() == Some(Joint::Space)
         && (figures.length_before == Some(4) || fours_after > spare)
+}
+
+fn is_issued_card(digits: &[u8]) -> bool {
+    is_issued(digits) && passes_luhn(digits)
+}
+
+fn follows_card(behind: &str) -> bool {
+    let four_groups = behind.as_bytes().last_chunk::<20>().into_iter().flatten();
+    is_issued_card(&four_groups.copied().filter(u8::is_ascii_digit).collect::<Vec<_>>())
 }
 
 fn is_grouped_as_card(number: Number<'_>) -> bool {

@@ -66,7 +66,7 @@ impl Detector {
         let ipv6 = || found(Identifier::Ip, ip::v6_end(text, at));
         let number = || {
             let figures = Figures::read(text, at, &cues)?;
-            found(Identifier::Card, card::end(&figures, &cues))
+            found(Identifier::Card, card::end(&figures, behind, &cues))
                 .or_else(|| found(Identifier::Ssn, ssn::end(&figures, &cues)))
                 .or_else(|| found(Identifier::Phone, phone::end(text, &figures, &cues)))
         };

@@ -89,8 +89,12 @@ pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static
         Expected::Key => value::is_key(sample),
         Expected::Login => value::is_login(sample),
     };
-    let is_code = || !is_delimited && matches!(text.char(at + run.len()), Some('(' | '[' | '{'));
-    if !is_secret || is_code() {
+    let is_code = || match text.char(at + run.len()) {
+        Some('(' | '[' | '{') => true,
+        Some('<') => text.after(at + run.len(), "</").is_none(),
+        _ => false,
+    };
+    if !is_secret || (!is_delimited && run.len() < SAMPLE && is_code()) {
         return None;
     }
     let whole = if run.len() < SAMPLE { sample } else { text.run(at, usize::MAX, in_value) };

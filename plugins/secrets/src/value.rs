@@ -101,7 +101,7 @@ fn has_placeholder(value: &str) -> bool {
 pub(crate) fn is_key(value: &str) -> bool {
     let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
     let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
-    value.len() >= 16
+    value.len() >= if is_mixed { 16 } else { 20 }
         && ((has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic))
             || (is_mixed && value.len() >= 20))
         && distinct_characters(value) >= 10

@@ -28,8 +28,10 @@ pub(crate) enum Topic {
     Device,
     /// The number of an order, a part or a book.
     Reference,
-    /// Any other identifier or quantity.
+    /// Any other identifier.
     Other,
+    /// An amount or a time, which is never grouped as a phone number is.
+    Quantity,
     /// A word that may stand between a label and its value.
     Filler,
 }

@@ -60,7 +60,7 @@ impl Vocabulary {
 
     /// Two phrases differ from their words: "my number", and "contact" as a noun.
     pub(super) fn topic_in_phrase(&self, word: &str, gap: &str, following: &str) -> Option<Topic> {
-        let precedes_number = following.eq_ignore_ascii_case("number");
+        let precedes_number = words::NUMBER_WORDS.iter().any(|n| n.eq_ignore_ascii_case(following));
         let is_noun = || {
             precedes_number
                 || following.eq_ignore_ascii_case("no")

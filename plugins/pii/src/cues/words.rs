@@ -2,7 +2,7 @@
 
 use super::Topic;
 
-pub(super) const BY_TOPIC: [(Topic, &str); 11] = [
+pub(super) const BY_TOPIC: [(Topic, &str); 12] = [
     (
         Topic::Phone,
         "phone phones phoneno phonenum* telephon* tel tele tlf tfno ph mob mobile mobileno
@@ -51,8 +51,9 @@ pub(super) const BY_TOPIC: [(Topic, &str); 11] = [
         Topic::Other,
         "id ids uid pid identifier account acct konto* compte cuenta routing policy license licence
         passport tax vat ein npi nhs mrn record member employee case claim pin zip zipcode postcode
-        code timestamp time epoch date amount total balance price cost revenue count size seed",
-    ),
+        aadhaar sin cpf nino",),
+(Topic::Quantity, "code timestamp time epoch date amount total balance price cost revenue sales count size
+        length offset seed value",),
     (
         Topic::Filler,
         "number numbers no nr num nummer numéro numero número nº n номер is was are of s ist est es
@@ -61,7 +62,11 @@ pub(super) const BY_TOPIC: [(Topic, &str); 11] = [
 ];
 
 /// "My number" is a phone number.
-pub(super) const OWNERS: &str = "my your his her our their this new home work office direct free";
+pub(super) const OWNERS: &str = "my your his her our their this new home work office direct free \
+    meine mijn mon mi mio meu мой";
+
+pub(super) const NUMBER_WORDS: [&str; 6] =
+    ["number", "nummer", "numero", "numéro", "número", "номер"];
 
 /// Labels that follow a phone number in a signature.
 pub(super) const PLACES: &str = "home work office direct desk";

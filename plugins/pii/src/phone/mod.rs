@@ -51,6 +51,10 @@ fn has_neighbour(figures: &Figures, number: Number<'_>) -> bool {
             length >= 9 || (length >= 7 && last.length == 4 && next.length < 3)
         }
         Joint::Space => length >= 10 && last.length >= 4 && next.length <= 2,
+        // A German direct dial, as in 030 / 123 456 - 78.
+        Joint::Wide if after.len() <= 4 && number.joints().any(|joint| joint == Joint::Wide) => {
+            false
+        }
         _ => length >= 9 || (next.bracketed && length >= 7),
     }
 }
@@ -124,7 +128,8 @@ fn is_national(text: &Reader<'_>, figures: &Figures, number: Number<'_>, cues: &
         let is_doubtful =
             is_in_row || (is_loose && has_neighbours && !number.digits.starts_with(b"0"));
         let is_announced = || cues.within(Topic::Phone, 8) || cues.within(Topic::Calling, 8);
-        return !is_labelled_otherwise(cues) && (!is_doubtful || is_announced());
+        let is_contradicted = is_labelled_otherwise(cues) && cues.label() != Some(Topic::Quantity);
+        return !is_contradicted && (!is_doubtful || is_announced());
     }
     if is_in_row || (length > 15 && !number.digits.starts_with(b"00")) {
         return false;
