@@ -51,13 +51,12 @@ impl Detector {
 
     /// Strictest format first. Kinds that are off are found too, so that no part of an IBAN or an
     /// IP address is taken for a phone number.
-    #[inline(never)]
+    #[inline]
     fn identify(&self, text: &Reader<'_>, at: usize) -> Option<(Identifier, usize)> {
         let first = plain::fold(text.char(at)?);
         let behind = text.behind(at);
-        let starts_word = plain::starts_word(behind);
-        let opens_number = matches!(first, '+' | '(');
-        if !starts_word && !opens_number && !plain::is_unspaced(first) {
+        if !plain::starts_word(behind) && !matches!(first, '+' | '(') && !plain::is_unspaced(first)
+        {
             return None;
         }
         let cues = Cues::new(&self.vocabulary, behind, text.key());
@@ -86,30 +85,34 @@ impl Detector {
 }
 
 impl Scanner for Detector {
-    #[inline]
     fn match_at(&self, text: &Reader<'_>, at: usize) -> Option<Match<'_>> {
-        // Most offsets are inside a word or at plain punctuation.
-        match (text.behind(at).as_bytes(), text.char(at)?) {
-            ([.., b'\\', _], _) | (_, '+' | '(' | '\u{80}'..) => {}
-            ([.., last], _) if last.is_ascii_alphanumeric() => return None,
-            (_, first) if first.is_ascii_alphanumeric() || matches!(first, ':' | '"' | '_') => {}
-            _ => return None,
-        }
         self.identify(text, at).map(|(kind, end)| Match::new(kind.rule(), at..end))
     }
 
     /// Every value has a digit, `@` or `:` in its first word, and so may the text's last word.
     fn candidates(&self, text: &str, from: usize) -> Range<usize> {
+        let bytes = text.as_bytes();
+        let next_start =
+            |from| (from..bytes.len()).find(|at| may_start(bytes, *at)).unwrap_or(bytes.len());
+        let from = next_start(from);
+        if bytes.get(from).is_some_and(u8::is_ascii_digit) {
+            return from..from + 1;
+        }
         let sign = next_sign(text, from);
-        let word = text.as_bytes().get(from..sign).unwrap_or_default().iter().rev();
+        let word = bytes.get(from..sign).unwrap_or_default().iter().rev();
         let lead = word.take(email::LONGEST_LOCAL_PART + 4).take_while(|byte| **byte > b' ');
-        let tail = text
-            .as_bytes()
-            .get(sign..)
-            .unwrap_or_default()
-            .iter()
-            .take_while(|byte| byte.is_ascii_graphic());
-        sign - lead.count()..sign + 1 + tail.count()
+        let start = next_start(sign - lead.count());
+        start..start + 1
+    }
+}
+
+/// Most offsets are inside a word or at plain punctuation.
+fn may_start(text: &[u8], at: usize) -> bool {
+    match text.get(..=at) {
+        Some([.., b'+' | b'(' | 0x80..] | [.., b'\\', _, _]) => true,
+        Some([.., last, _]) if last.is_ascii_alphanumeric() => false,
+        Some([.., first]) => first.is_ascii_alphanumeric() || matches!(first, b':' | b'"' | b'_'),
+        _ => false,
     }
 }
 

@@ -47,8 +47,8 @@ fn local_part<'t>(text: &Reader<'t>, at: usize) -> Option<&'t str> {
         let is_mark = matches!(c, '.' | '_' | '-' | '+' | '%' | '\'' | '’' | '\u{2011}' | '．');
         !is_ellipsis && (is_mark || is_wordlike(c))
     });
-    // In `f'{x}'@a.b` or `b'ann@a.b'` the quote opens a string; in `o'neil` it does not.
-    let is_string_prefix = ["b'", "f'", "r'", "u'"].iter().any(|prefix| local.starts_with(prefix));
+    // In `b'ann@example.org'` the quote opens a string; in `o'neil` it does not.
+    let is_string_prefix = matches!(local.as_bytes(), [b'b' | b'f' | b'r' | b'u', b'\'', ..]);
     (!is_string_prefix).then_some(local)
 }
 

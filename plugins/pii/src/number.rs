@@ -72,6 +72,9 @@ impl Figures {
         {
             return None;
         }
+        if !has_enough_digits(text, start) {
+            return None;
+        }
         let mut figures =
             Self { length_before: length_of_figure_before(behind), ..Self::default() };
         let (mut at, mut joint, mut total) = (start, Joint::Tight, 0);
@@ -203,6 +206,23 @@ impl Number<'_> {
 /// The value of the first few ASCII digits; `count` is at most nine.
 pub(crate) fn leading(digits: &[u8], count: usize) -> u32 {
     digits.iter().take(count).fold(0, |value, digit| value * 10 + u32::from(digit & 0xF))
+}
+
+/// Rules out years and counts before any groups are built.
+fn has_enough_digits(text: &Reader<'_>, start: usize) -> bool {
+    let (mut digits, mut marks) = (0, 0);
+    text.run(start, usize::MAX, |c| match plain::fold(c) {
+        '0'..='9' => {
+            (digits, marks) = (digits + 1, 0);
+            digits < FEWEST_DIGITS
+        }
+        ' ' | '-' | '.' | '/' | '(' | ')' | '+' => {
+            marks += 1;
+            marks <= 5
+        }
+        _ => false,
+    });
+    digits == FEWEST_DIGITS
 }
 
 fn read_joint(text: &Reader<'_>, at: usize) -> (Joint, usize) {

@@ -50,9 +50,10 @@ pub(crate) fn is_unspaced(c: char) -> bool {
 /// Whether a character would make one word with a value that it touches.
 #[inline]
 pub(crate) fn is_wordlike(c: char) -> bool {
-    if c.is_ascii() {
-        return c.is_ascii_alphanumeric();
-    }
+    if c.is_ascii() { c.is_ascii_alphanumeric() } else { is_wide_wordlike(c) }
+}
+
+fn is_wide_wordlike(c: char) -> bool {
     // Combining accents, and the Indic signs that are not letters.
     let mark = matches!(c, '\u{300}'..='\u{36F}' | '\u{900}'..='\u{963}' | '\u{981}'..='\u{DDF}');
     !is_unspaced(c) && (mark || c.is_alphabetic() || fold(c).is_ascii_digit())
@@ -60,6 +61,11 @@ pub(crate) fn is_wordlike(c: char) -> bool {
 
 /// Whether a value could start here without cutting a word in two. In logs and quoted JSON, an
 /// escape such as `\n` separates words.
+#[inline]
 pub(crate) fn starts_word(behind: &str) -> bool {
-    !behind.ends_with(is_wordlike) || matches!(behind.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])
+    match behind.as_bytes() {
+        [.., b'\\', b'n' | b'r' | b't'] => true,
+        [.., last] if last.is_ascii() => !last.is_ascii_alphanumeric(),
+        _ => !behind.ends_with(is_wordlike),
+    }
 }

@@ -93,7 +93,10 @@ pub(crate) fn is_stand_in(value: &str) -> bool {
 
 /// A restorable placeholder ends in a dash, twelve small letters and a bracket.
 fn has_placeholder(value: &str) -> bool {
-    let is_tag = |part: &[u8]| matches!(part, [b'-', tag @ .., b']'] if tag.iter().all(u8::is_ascii_lowercase));
+    let is_tag = |part: &[u8]| match part {
+        [b'-', tag @ .., b']'] => tag.iter().all(u8::is_ascii_lowercase),
+        _ => false,
+    };
     value.as_bytes().windows(14).any(is_tag)
 }
 
@@ -114,7 +117,10 @@ pub(crate) fn is_key(value: &str) -> bool {
 /// How often it moves between small letters, capitals and digits.
 fn class_changes(value: &str) -> usize {
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let is_change = |pair: &&[u8]| matches!(pair, [a, b] if class(a) != class(b) && pair.iter().all(u8::is_ascii_alphanumeric));
+    let is_change = |pair: &&[u8]| {
+        pair.iter().all(u8::is_ascii_alphanumeric)
+            && pair.first().map(class) != pair.last().map(class)
+    };
     value.as_bytes().windows(2).filter(is_change).count()
 }
 

@@ -104,12 +104,16 @@ impl<'t> Reader<'t> {
     pub fn char(&self, at: usize) -> Option<char> {
         match self.text.as_bytes().get(at) {
             Some(byte) if byte.is_ascii() => Some(char::from(*byte)),
-            Some(_) => self.text.get(at..)?.chars().next(),
-            None => {
-                self.reached_end.set(true);
-                None
-            }
+            _ => self.wide_char(at),
         }
+    }
+
+    #[cold]
+    fn wide_char(&self, at: usize) -> Option<char> {
+        if at >= self.text.len() {
+            self.reached_end.set(true);
+        }
+        self.text.get(at..)?.chars().next()
     }
 
     /// The offset after `literal`, if the text has it at `at`.

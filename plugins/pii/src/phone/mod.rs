@@ -135,8 +135,11 @@ fn is_national(text: &Reader<'_>, figures: &Figures, number: Number<'_>, cues: &
         return false;
     }
     let is_other_figure = lookalikes::is_other_figure(number);
+    if is_other_figure && length < 7 {
+        return false;
+    }
     let is_announced = match cues.label() {
-        Some(Topic::Phone) => length >= 7 || (!is_other_figure && (length == 6 || cues.is_field())),
+        Some(Topic::Phone) => length >= 6 || cues.is_field(),
         _ if length < 7 || is_other_figure || is_labelled_otherwise(cues) => false,
         _ if figures.follows_slash => false,
         _ => {

@@ -113,7 +113,8 @@ fn any_ip_address_is_found_in_every_spelling() {
         let mut groups = [(); 8].map(|()| if rng.bool() { rng.u16(..) } else { 0 });
         groups[0] = rng.u16(0x2000..0x4000);
         let (short, full) = (Ipv6Addr::from(groups), groups.map(|g| format!("{g:04X}")).join(":"));
-        cases.push(format!("http://«{v4}»/ «::ffff:{v4}», [«{short}»]:80, «{short}» or «{full}»."));
+        cases.push(format!("http://«{v4}»/ «::ffff:{v4}»"));
+        cases.push(format!("[«{short}»]:80, «{short}» or «{full}»."));
     }
     assert_masks("ip", cases);
 }
