@@ -91,6 +91,8 @@ pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static
     };
     let is_code = || match text.char(at + run.len()) {
         Some('(' | '[' | '{') => true,
+        // A type, as in `const PASSWORD: Utf8Text = …`.
+        Some(' ') => behind.ends_with(": ") && text.after(at + run.len(), " = ").is_some(),
         Some('<') => text.after(at + run.len(), "</").is_none(),
         _ => false,
     };

@@ -54,6 +54,11 @@ pub(crate) fn is_wordy(value: &str) -> bool {
     in_words * 10 >= total * 8
 }
 
+/// A looser test for values with no digit, since identifiers also hold acronyms.
+fn is_mostly_words(value: &str) -> bool {
+    length_of_words(value) * 10 >= value.len() * 6
+}
+
 fn length_of_words(part: &str) -> usize {
     let is_word = |chunk: &&[u8]| {
         let digits = chunk.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
@@ -106,7 +111,7 @@ pub(crate) fn is_key(value: &str) -> bool {
     let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
     value.len() >= if is_mixed { 16 } else { 20 }
         && ((has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic))
-            || (is_mixed && value.len() >= 20))
+            || (is_mixed && value.len() >= 20 && !is_mostly_words(value)))
         && distinct_characters(value) >= 10
         && class_changes(value) * 8 >= value.len()
         && !is_uuid(value)

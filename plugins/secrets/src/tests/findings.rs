@@ -20,6 +20,7 @@ pub(super) const HARMLESS: &[&str] = &[
     "class=\"sk-fading-circle-with-a-rather-long-name\" secret_key_for_the_production_database_cluster_in_europe",
     "The files start with -----BEGIN PUBLIC KEY----- and hold no secret.",
     "let private_key: Curve25519SeedBin<T>; Authorization: AWS4-HMAC-SHA256",
+    "const OLD_PASSWORD: V1_0_MESSAGE_TYPE = 5; pub master_key: TlsImportMasterKeyFn,",
     "next_page_token: \"Cg8Kq2w9ZbL0xT4mPn7RvY1d\"",
     "password = [password-qhzkwmrtplxa] token: \"[github-token-qhzkwmrtplxa]\" secret=[redacted-secret]",
     "password: \"[1password-token-qhzkwmrtplxa]\" password=\"a1[email-qhzkwmrtplxa]\"",
