@@ -12,7 +12,10 @@ pub(crate) fn walk_request<'a>(request: &'a mut Json, slots: &mut Slots<'a>) {
             "messages" => {
                 for (index, message) in value.items_mut().iter_mut().enumerate() {
                     let place = Place::message(Role::of_message(message["role"].text()), index);
-                    message.get_mut("content").into_iter().for_each(|content| walk_content(place, content, slots));
+                    message
+                        .get_mut("content")
+                        .into_iter()
+                        .for_each(|content| walk_content(place, content, slots));
                 }
             }
             "tools" => {
@@ -26,7 +29,9 @@ pub(crate) fn walk_request<'a>(request: &'a mut Json, slots: &mut Slots<'a>) {
             }
             "output_config" | "output_format" => slots.all(Place::DEFINITION, value),
             "compaction" | "context_management" => slots.fields(Place::SYSTEM, value),
-            "stop_sequences" | "metadata" | "chat_template_kwargs" => slots.all(Place::METADATA, value),
+            "stop_sequences" | "metadata" | "chat_template_kwargs" => {
+                slots.all(Place::METADATA, value)
+            }
             _ => {}
         }
     }
@@ -38,7 +43,10 @@ pub(crate) fn walk_answer<'a>(answer: &'a mut Json, slots: &mut Slots<'a>) {
         match key {
             "content" => walk_content(Place::ANSWER, value, slots),
             "stop_sequence" => slots.all(Place::ANSWER.of(Kind::Metadata), value),
-            "stop_details" => value.get_mut("explanation").into_iter().for_each(|text| slots.all(Place::ANSWER, text)),
+            "stop_details" => value
+                .get_mut("explanation")
+                .into_iter()
+                .for_each(|text| slots.all(Place::ANSWER, text)),
             _ => {}
         }
     }
@@ -47,7 +55,9 @@ pub(crate) fn walk_answer<'a>(answer: &'a mut Json, slots: &mut Slots<'a>) {
 /// A string, a block, or a list of blocks.
 pub(crate) fn walk_content<'a>(place: Place, content: &'a mut Json, slots: &mut Slots<'a>) {
     match content {
-        Json::Array(blocks) => blocks.iter_mut().for_each(|block| walk_content(place, block, slots)),
+        Json::Array(blocks) => {
+            blocks.iter_mut().for_each(|block| walk_content(place, block, slots))
+        }
         Json::Object(_) => walk_block(place, content, slots),
         _ => slots.all(place, content),
     }
@@ -64,10 +74,15 @@ fn walk_block<'a>(place: Place, block: &'a mut Json, slots: &mut Slots<'a>) {
         "document" | "search_result" => return walk_document(document, block, slots),
         "browser_state" | "mcp_tool_listing" => return slots.fields(place.tool_result(), block),
         "tool_result" | "mcp_tool_result" => {
-            return block.get_mut("content").into_iter().for_each(|content| walk_content(place.tool_result(), content, slots));
+            return block
+                .get_mut("content")
+                .into_iter()
+                .for_each(|content| walk_content(place.tool_result(), content, slots));
         }
         kind if kind.ends_with("tool_use") => ("input", place.of(Kind::ToolArguments)),
-        kind if kind.ends_with("_tool_result") => return walk_server_result(place.tool_result(), block, slots),
+        kind if kind.ends_with("_tool_result") => {
+            return walk_server_result(place.tool_result(), block, slots);
+        }
         // A lenient server reads `text` whatever the type says.
         kind if kind == "text" || !block["text"].is_null() => {
             slots.opaque += usize::from(kind != "text");

@@ -1,7 +1,9 @@
 //! The Messages API.
 
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Channel, Codec, Facts, Frame, FrameNotes, ModelCall, OutputCap, Slots, ToolFilter};
+use baluster_chat::wire::{
+    Channel, Codec, Facts, Frame, FrameNotes, ModelCall, OutputCap, Slots, ToolFilter,
+};
 use baluster_chat::{Adjustment, Error, Finish, ProviderError, Usage, object};
 
 use crate::{blocks, request, stream, tools};
@@ -19,7 +21,12 @@ impl Codec for Messages {
         request::admit(request, allow_server_state)
     }
 
-    fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error> {
         request::cap_output(request, cap.ceiling, adjusted)
     }
 
@@ -27,7 +34,12 @@ impl Codec for Messages {
         blocks::walk_request(request, slots);
     }
 
-    fn retain_tools(&self, request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+    fn retain_tools(
+        &self,
+        request: &mut Json,
+        keep: &mut ToolFilter<'_>,
+        adjusted: &mut Vec<Adjustment>,
+    ) {
         tools::retain(request, keep, adjusted);
     }
 
@@ -120,7 +132,9 @@ impl Codec for Messages {
         let mut message = error.to_string();
         if let Error::Provider(provider) = error {
             match &provider.body {
-                Some(body) if body["type"].text() == "error" && body["error"].is_object() => return body.clone(),
+                Some(body) if body["type"].text() == "error" && body["error"].is_object() => {
+                    return body.clone();
+                }
                 _ => message.extend(provider.explanation().map(|said| format!(": {said}"))),
             }
         }
@@ -151,15 +165,26 @@ fn finish(message: &Json) -> Option<Finish> {
 /// Applies cumulative counts. Here `input_tokens` leaves out the cached input, and compaction is
 /// counted beside the totals.
 fn count(counts: &Json, usage: &mut Usage) {
-    let cached = |usage: &Usage| usage.cache_read_tokens.unwrap_or(0).saturating_add(usage.cache_write_tokens.unwrap_or(0));
-    let with_compaction = |key: &str| {
-        let compactions = counts["iterations"].items().iter().filter(|step| step["type"].text() == "compaction");
-        Some(compactions.filter_map(|step| step[key].as_u64()).fold(counts[key].as_u64()?, u64::saturating_add))
+    let cached = |usage: &Usage| {
+        usage.cache_read_tokens.unwrap_or(0).saturating_add(usage.cache_write_tokens.unwrap_or(0))
     };
-    let uncached = with_compaction("input_tokens").or(usage.input_tokens.map(|all| all.saturating_sub(cached(usage))));
-    usage.cache_read_tokens = with_compaction("cache_read_input_tokens").or(usage.cache_read_tokens);
-    usage.cache_write_tokens = with_compaction("cache_creation_input_tokens").or(usage.cache_write_tokens);
+    let with_compaction = |key: &str| {
+        let compactions =
+            counts["iterations"].items().iter().filter(|step| step["type"].text() == "compaction");
+        Some(
+            compactions
+                .filter_map(|step| step[key].as_u64())
+                .fold(counts[key].as_u64()?, u64::saturating_add),
+        )
+    };
+    let uncached = with_compaction("input_tokens")
+        .or(usage.input_tokens.map(|all| all.saturating_sub(cached(usage))));
+    usage.cache_read_tokens =
+        with_compaction("cache_read_input_tokens").or(usage.cache_read_tokens);
+    usage.cache_write_tokens =
+        with_compaction("cache_creation_input_tokens").or(usage.cache_write_tokens);
     usage.input_tokens = uncached.map(|uncached| uncached.saturating_add(cached(usage)));
     usage.output_tokens = with_compaction("output_tokens").or(usage.output_tokens);
-    usage.reasoning_tokens = counts["output_tokens_details"]["thinking_tokens"].as_u64().or(usage.reasoning_tokens);
+    usage.reasoning_tokens =
+        counts["output_tokens_details"]["thinking_tokens"].as_u64().or(usage.reasoning_tokens);
 }

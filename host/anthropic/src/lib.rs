@@ -13,7 +13,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use baluster_chat::Error;
-use baluster_chat::wire::{Call, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service};
+use baluster_chat::wire::{
+    Call, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service,
+};
 use baluster_http::Transport;
 use http::HeaderValue;
 use url::Url;
@@ -30,7 +32,12 @@ impl ProviderFactory for Anthropic {
     }
 
     fn create(&self, config: ProviderConfig) -> Result<Arc<dyn Provider>, Error> {
-        Ok(Arc::new(Connection(Transport::new(config, "https://api.anthropic.com", "x-api-key", "")?)))
+        Ok(Arc::new(Connection(Transport::new(
+            config,
+            "https://api.anthropic.com",
+            "x-api-key",
+            "",
+        )?)))
     }
 }
 
@@ -42,7 +49,9 @@ impl Service for Connection {
         // Versions accept different fields, so a caller's own is kept.
         call.headers.entry("anthropic-version").or_insert(HeaderValue::from_static("2023-06-01"));
         let path = if call.counts_tokens { "v1/messages/count_tokens" } else { "v1/messages" };
-        self.0.post(path, &["anthropic-version", "anthropic-beta", "anthropic-user-profile-id"], call).await
+        self.0
+            .post(path, &["anthropic-version", "anthropic-beta", "anthropic-user-profile-id"], call)
+            .await
     }
 }
 

@@ -8,14 +8,20 @@ use baluster_chat::{Adjustment, Error, object};
 const LEAST_BUDGET: u64 = 1024;
 
 pub(crate) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Error> {
-    let governed = ["max_tokens", "system", "thinking", "tool_choice", "metadata", "stop_sequences"];
+    let governed =
+        ["max_tokens", "system", "thinking", "tool_choice", "metadata", "stop_sequences"];
     check_shape(request, &["messages", "tools", "mcp_servers"], &governed)?;
     if request["messages"].items().is_empty() {
         return Err(Error::InvalidRequest("messages must hold at least one message".into()));
     }
     let fallbacks = &request["fallbacks"];
-    let others = fallbacks.items().iter().chain(request["tools"].items().iter().filter(|tool| is_advisor(tool)));
-    if fallbacks.as_str().is_some() || others.into_iter().any(|other| other["model"] != request["model"]) {
+    let others = fallbacks
+        .items()
+        .iter()
+        .chain(request["tools"].items().iter().filter(|tool| is_advisor(tool)));
+    if fallbacks.as_str().is_some()
+        || others.into_iter().any(|other| other["model"] != request["model"])
+    {
         let problem = "fallbacks and the advisor tool may name no other model than the pinned one";
         return Err(Error::ModelNotAllowed(problem.into()));
     }
@@ -36,7 +42,11 @@ fn is_advisor(tool: &Json) -> bool {
     tool["type"].text().starts_with("advisor")
 }
 
-pub(crate) fn cap_output(request: &mut Json, ceiling: u64, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+pub(crate) fn cap_output(
+    request: &mut Json,
+    ceiling: u64,
+    adjusted: &mut Vec<Adjustment>,
+) -> Result<u64, Error> {
     let asked = request["max_tokens"].as_u64();
     let limit = OutputCap::clamp(request, &["max_tokens"], ceiling, adjusted)?.unwrap_or(ceiling);
     request.set("max_tokens", limit);
@@ -45,7 +55,8 @@ pub(crate) fn cap_output(request: &mut Json, ceiling: u64, adjusted: &mut Vec<Ad
     fit_thinking(request, asked, limit, ceiling, adjusted)?;
     for fallback in request.items_at("fallbacks") {
         let asked = fallback["max_tokens"].as_u64().or(asked);
-        let limit = OutputCap::clamp(fallback, &["max_tokens"], ceiling, adjusted)?.unwrap_or(limit);
+        let limit =
+            OutputCap::clamp(fallback, &["max_tokens"], ceiling, adjusted)?.unwrap_or(limit);
         fit_thinking(fallback, asked, limit, ceiling, adjusted)?;
     }
     for advisor in request.items_at("tools").iter_mut().filter(|tool| is_advisor(tool)) {
@@ -57,7 +68,13 @@ pub(crate) fn cap_output(request: &mut Json, ceiling: u64, adjusted: &mut Vec<Ad
 
 /// A budget must be below `max_tokens`. With interleaved thinking a caller may set it higher on
 /// purpose, which stands as long as nothing passes the ceiling.
-fn fit_thinking(holder: &mut Json, asked: Option<u64>, limit: u64, ceiling: u64, adjusted: &mut Vec<Adjustment>) -> Result<(), Error> {
+fn fit_thinking(
+    holder: &mut Json,
+    asked: Option<u64>,
+    limit: u64,
+    ceiling: u64,
+    adjusted: &mut Vec<Adjustment>,
+) -> Result<(), Error> {
     let Some(budget) = holder["thinking"]["budget_tokens"].as_u64() else { return Ok(()) };
     if budget < limit || asked == Some(limit) && budget < ceiling {
         return Ok(());
@@ -79,7 +96,9 @@ pub(crate) fn drop_thinking(request: &mut Json, from_message: usize) -> usize {
             return true;
         }
         let before = message["content"].items().len();
-        message.retain_at("content", |block| !matches!(block["type"].text(), "thinking" | "redacted_thinking"));
+        message.retain_at("content", |block| {
+            !matches!(block["type"].text(), "thinking" | "redacted_thinking")
+        });
         let after = message["content"].items().len();
         dropped += before - after;
         after > 0 || before == 0

@@ -30,7 +30,11 @@ pub(crate) fn read<'a>(event: &'a mut Json, notes: &mut FrameNotes<'a>) {
             "delta" if ends_message => blocks::walk_answer(value, &mut notes.whole),
             "content_block" if !matches!(value["type"].text(), "text" | "thinking") => {
                 let channel = Channel { block, field: ARGUMENTS, part: 0 };
-                notes.named.extend(blocks::call(value).map(|call| NamedCall { channel, call, repeated: false }));
+                notes.named.extend(blocks::call(value).map(|call| NamedCall {
+                    channel,
+                    call,
+                    repeated: false,
+                }));
                 blocks::walk_content(Place::ANSWER, value, &mut notes.whole);
             }
             "delta" | "content_block" => read_fragment(block, value, notes),
@@ -43,7 +47,9 @@ fn read_fragment<'a>(block: u64, fragment: &'a mut Json, notes: &mut FrameNotes<
     for (key, value) in fragment.members_mut() {
         match (key, TEXTS.into_iter().find(|(field, _)| *field == key)) {
             (_, Some((field, kind))) => notes.delta(Channel { block, field, part: 0 }, kind, value),
-            ("citation" | "citations", _) => notes.whole.fields(Place::ANSWER.of(Kind::Document), value),
+            ("citation" | "citations", _) => {
+                notes.whole.fields(Place::ANSWER.of(Kind::Document), value)
+            }
             // A compaction arrives in one delta, which replaces the block's content.
             ("content", _) => notes.whole.all(Place::ANSWER, value),
             _ => {}
@@ -61,7 +67,9 @@ pub(crate) fn assemble(answer: &mut Json, event: &Json) -> Option<()> {
     let index = event["index"].as_u64().unwrap_or(0) as usize;
     match event["type"].text() {
         "message_start" => *answer = event["message"].clone(),
-        "content_block_start" => answer.entry("content").make_array().push(event["content_block"].clone()),
+        "content_block_start" => {
+            answer.entry("content").make_array().push(event["content_block"].clone())
+        }
         "content_block_delta" => {
             let block = answer.items_at("content").get_mut(index)?;
             for (key, value) in event["delta"].members() {
@@ -105,18 +113,28 @@ pub(crate) fn replay(answer: &Json) -> Vec<Frame> {
         let mut take = |key: &str, blank: Json| std::mem::replace(empty.entry(key), blank);
         match block["type"].text() {
             "text" => texts.push(("text", take("text", "".into()))),
-            "thinking" => texts.extend(["thinking", "signature"].map(|key| (key, take(key, "".into())))),
-            kind if kind.ends_with("tool_use") => texts.push((ARGUMENTS, take("input", object! {}).encode().into())),
+            "thinking" => {
+                texts.extend(["thinking", "signature"].map(|key| (key, take(key, "".into()))))
+            }
+            kind if kind.ends_with("tool_use") => {
+                texts.push((ARGUMENTS, take("input", object! {}).encode().into()))
+            }
             _ => {}
         }
-        frames.push(Frame::typed(object! {"type": "content_block_start", "index": index, "content_block": empty}));
+        frames.push(Frame::typed(
+            object! {"type": "content_block_start", "index": index, "content_block": empty},
+        ));
         for (field, text) in texts {
-            let fragments = if field == "signature" { vec![text.text()] } else { words(text.text()).collect() };
-            frames.extend(fragments.into_iter().map(|fragment| delta_frame(index, field, fragment)));
+            let fragments =
+                if field == "signature" { vec![text.text()] } else { words(text.text()).collect() };
+            frames
+                .extend(fragments.into_iter().map(|fragment| delta_frame(index, field, fragment)));
         }
         frames.push(Frame::typed(object! {"type": "content_block_stop", "index": index}));
     }
-    frames.push(Frame::typed(object! {"type": "message_delta", "delta": ending, "usage": &answer["usage"]}));
+    frames.push(Frame::typed(
+        object! {"type": "message_delta", "delta": ending, "usage": &answer["usage"]},
+    ));
     frames.push(Frame::typed(object! {"type": "message_stop"}));
     frames
 }

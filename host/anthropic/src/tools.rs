@@ -8,9 +8,14 @@ use baluster_chat::json::Json;
 use baluster_chat::wire::{ToolFilter, offer, remove_fields};
 
 /// The built-in tools that the client runs, by the start of their type.
-const RUN_BY_CLIENT: [&str; 7] = ["custom", "bash_2", "text_editor_2", "computer_", "browser_", "memory_", "wait_"];
+const RUN_BY_CLIENT: [&str; 7] =
+    ["custom", "bash_2", "text_editor_2", "computer_", "browser_", "memory_", "wait_"];
 
-pub(crate) fn retain(request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+pub(crate) fn retain(
+    request: &mut Json,
+    keep: &mut ToolFilter<'_>,
+    adjusted: &mut Vec<Adjustment>,
+) {
     let (mut left, mut removed) = (HashSet::new(), HashSet::new());
     let mut judge = |tool: OfferedTool| {
         let (name, stays) = (tool.name.clone(), keep(tool));
@@ -29,7 +34,9 @@ pub(crate) fn retain(request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &m
             request.remove("container");
         }
     }
-    retain_changes(request, &mut |change| change.get_mut("definition").is_none_or(|tool| judge(describe(tool))));
+    retain_changes(request, &mut |change| {
+        change.get_mut("definition").is_none_or(|tool| judge(describe(tool)))
+    });
     if !removed.is_empty() {
         retain_changes(request, &mut |change| {
             let mcp = change["type"].text().starts_with("mcp_");
@@ -39,7 +46,9 @@ pub(crate) fn retain(request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &m
     if request["tools"].items().is_empty() {
         request.remove("tools");
     }
-    if left.is_empty() || request["tool_choice"]["name"].as_str().is_some_and(|name| !left.contains(name)) {
+    if left.is_empty()
+        || request["tool_choice"]["name"].as_str().is_some_and(|name| !left.contains(name))
+    {
         remove_fields(request, &["tool_choice"], adjusted);
     }
 }
@@ -55,7 +64,8 @@ fn describe(tool: &mut Json) -> OfferedTool {
 /// nothing else.
 fn retain_changes(request: &mut Json, keep: &mut dyn FnMut(&mut Json) -> bool) {
     let mut stays = |change: &mut Json| {
-        !matches!(change["type"].text(), "tool_addition" | "tool_removal") || change.get_mut("tool").is_none_or(&mut *keep)
+        !matches!(change["type"].text(), "tool_addition" | "tool_removal")
+            || change.get_mut("tool").is_none_or(&mut *keep)
     };
     let mut filter = |holder: &mut Json, blocks: &str| {
         let had_blocks = !holder[blocks].items().is_empty();

@@ -25,7 +25,10 @@ impl Dialect for Messages {
                 Some(last) if message.role == Role::Tool && last["role"].text() == role => {
                     last.entry("content").make_array().extend(content);
                 }
-                _ => body.entry("messages").make_array().push(object! {"role": role, "content": content}),
+                _ => body
+                    .entry("messages")
+                    .make_array()
+                    .push(object! {"role": role, "content": content}),
             }
         }
         for tool in &request.tools {
@@ -49,14 +52,16 @@ impl Dialect for Messages {
     }
 
     fn decode_answer(&self, answer: &Json) -> Result<Answer, Error> {
-        let parts = answer["content"].items().iter().map(|block| match (block["type"].text(), blocks::call(block)) {
-            ("text", _) => Part::Text { text: block["text"].text().into() },
-            ("thinking", _) => Part::Reasoning {
-                text: block["thinking"].text().into(),
-                signature: Some(block["signature"].text().into()),
-            },
-            ("tool_use", Some(call)) => Part::ToolCall(call.call),
-            _ => Part::Vendor { block: block.to_serde().unwrap_or_default() },
+        let parts = answer["content"].items().iter().map(|block| {
+            match (block["type"].text(), blocks::call(block)) {
+                ("text", _) => Part::Text { text: block["text"].text().into() },
+                ("thinking", _) => Part::Reasoning {
+                    text: block["thinking"].text().into(),
+                    signature: Some(block["signature"].text().into()),
+                },
+                ("tool_use", Some(call)) => Part::ToolCall(call.call),
+                _ => Part::Vendor { block: block.to_serde().unwrap_or_default() },
+            }
         });
         Ok(self.answer_facts(answer)?.into_answer(parts.collect()))
     }
@@ -69,11 +74,14 @@ fn encode_part(part: &Part) -> Result<Option<Json>, Error> {
             object! {"type": "thinking", "thinking": text, "signature": signature}
         }
         Part::ToolCall(call) => {
-            let input = Json::parse(call.arguments.as_str())
-                .map_err(|problem| Error::InvalidRequest(format!("a tool call's arguments text {problem}")))?;
+            let input = Json::parse(call.arguments.as_str()).map_err(|problem| {
+                Error::InvalidRequest(format!("a tool call's arguments text {problem}"))
+            })?;
             object! {"type": "tool_use", "id": &call.id, "name": &call.name, "input": input}
         }
-        Part::ToolResult { call_id, text } => object! {"type": "tool_result", "tool_use_id": call_id, "content": text},
+        Part::ToolResult { call_id, text } => {
+            object! {"type": "tool_result", "tool_use_id": call_id, "content": text}
+        }
         Part::Vendor { block } => Json::from_serde(block)?,
         // This API takes back no reasoning that it has not signed.
         _ => return Ok(None),
@@ -83,7 +91,17 @@ fn encode_part(part: &Part) -> Result<Option<Json>, Error> {
 /// Anthropic rejects these keywords, so the model is told of them in words. The answer is still
 /// checked against the whole schema.
 fn describe_ranges(schema: &mut Json) {
-    let ranges = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems"];
+    let ranges = [
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "minLength",
+        "maxLength",
+        "minItems",
+        "maxItems",
+    ];
     for keyword in ranges {
         if schema[keyword].as_f64().is_some() {
             let (bound, said) = (schema.remove(keyword).encode(), schema["description"].text());

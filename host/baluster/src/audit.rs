@@ -19,7 +19,10 @@ struct Open {
 
 impl AuditLog {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { path: path.into(), file: Mutex::new(Open { file: append_to(path)?, torn: false }) })
+        Ok(Self {
+            path: path.into(),
+            file: Mutex::new(Open { file: append_to(path)?, torn: false }),
+        })
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use arc_swap::ArcSwap;
-use baluster_chat::hooks::{AnswerGuardrail, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy};
+use baluster_chat::hooks::{
+    AnswerGuardrail, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy,
+};
 use baluster_chat::wire::{ClientProvider, Provider, ProviderConfig, ProviderFactory};
 use baluster_sandbox::Hook;
 use opentelemetry::global::{self, BoxedTracer};
@@ -74,12 +76,16 @@ impl Builder {
 
     /// Adds a native guardrail for requests.
     pub fn request_guardrail(self, name: &str, hook: impl RequestGuardrail + 'static) -> Self {
-        self.native(name, Hook::RequestGuardrail, |plugin| plugin.request_guardrail = Some(Arc::new(hook)))
+        self.native(name, Hook::RequestGuardrail, |plugin| {
+            plugin.request_guardrail = Some(Arc::new(hook))
+        })
     }
 
     /// Adds a native guardrail for answers.
     pub fn answer_guardrail(self, name: &str, hook: impl AnswerGuardrail + 'static) -> Self {
-        self.native(name, Hook::AnswerGuardrail, |plugin| plugin.answer_guardrail = Some(Arc::new(hook)))
+        self.native(name, Hook::AnswerGuardrail, |plugin| {
+            plugin.answer_guardrail = Some(Arc::new(hook))
+        })
     }
 
     /// Adds a native tool policy.
@@ -89,7 +95,9 @@ impl Builder {
 
     /// Adds a native guardrail for the model's tool calls.
     pub fn tool_call_guardrail(self, name: &str, hook: impl ToolCallGuardrail + 'static) -> Self {
-        self.native(name, Hook::ToolCallGuardrail, |plugin| plugin.tool_call_guardrail = Some(Arc::new(hook)))
+        self.native(name, Hook::ToolCallGuardrail, |plugin| {
+            plugin.tool_call_guardrail = Some(Arc::new(hook))
+        })
     }
 
     fn native(mut self, name: &str, hook: Hook, implement: impl FnOnce(&mut Plugin)) -> Self {
@@ -98,7 +106,10 @@ impl Builder {
     }
 
     /// Hears what plugins log, print and panic with. That may hold user text.
-    pub fn plugin_notes(mut self, listener: impl Fn(PluginNote<'_>) + Send + Sync + 'static) -> Self {
+    pub fn plugin_notes(
+        mut self,
+        listener: impl Fn(PluginNote<'_>) + Send + Sync + 'static,
+    ) -> Self {
         self.loader.listener = Some(Arc::new(listener));
         self
     }
@@ -115,7 +126,10 @@ impl Builder {
 
     /// Counts the tokens in a request's texts for `input_token_budget`. The default takes four
     /// characters for a token.
-    pub fn token_estimator(self, estimator: impl Fn(&[&str]) -> u64 + Send + Sync + 'static) -> Self {
+    pub fn token_estimator(
+        self,
+        estimator: impl Fn(&[&str]) -> u64 + Send + Sync + 'static,
+    ) -> Self {
         Self { estimator: Some(Box::new(estimator)), ..self }
     }
 
@@ -125,7 +139,10 @@ impl Builder {
     }
 
     /// Publishes spans here, not through the host's global tracer provider.
-    pub fn tracer(self, tracer: impl Tracer<Span: Span + Send + Sync + 'static> + Send + Sync + 'static) -> Self {
+    pub fn tracer(
+        self,
+        tracer: impl Tracer<Span: Span + Send + Sync + 'static> + Send + Sync + 'static,
+    ) -> Self {
         Self { tracer: Some(BoxedTracer::new(Box::new(tracer))), ..self }
     }
 
@@ -133,25 +150,39 @@ impl Builder {
     pub async fn build(mut self) -> Result<Baluster, Faults> {
         let mut faults = self.settings.faults.clone();
         let secrets = &self.loader.secrets;
-        let has_key = |model: &ModelSettings| model.api_key_env.as_ref().and_then(|name| secrets.get(name)).is_some();
+        let has_key = |model: &ModelSettings| {
+            model.api_key_env.as_ref().and_then(|name| secrets.get(name)).is_some()
+        };
         self.settings.models.retain(|model| !model.only_with_key || has_key(model));
         let providers = self.providers(&mut faults);
 
         let Self { settings, loader, .. } = &self;
         let loaded = fingerprint(&settings.file, settings.plugin_dir.as_deref());
         let plugins = faults.keep(loader.load(settings, &PluginSet::default()).await);
-        let prompts = settings.prompt_dir.as_ref().and_then(|directory| faults.keep(Prompt::read_dir(directory)));
+        let prompts = settings
+            .prompt_dir
+            .as_ref()
+            .and_then(|directory| faults.keep(Prompt::read_dir(directory)));
         let mut fault = |key, problem: String| faults.add(&settings.file, key, problem);
         let audit = settings.audit_log.as_ref().and_then(|path| {
-            let unwritable = |error| format!("{} cannot be opened: {error}; choose a path that can be written", path.display());
+            let unwritable = |error| {
+                format!(
+                    "{} cannot be opened: {error}; choose a path that can be written",
+                    path.display()
+                )
+            };
             AuditLog::open(path).map_err(|error| fault("audit_log", unwritable(error))).ok()
         });
-        let store = self.store.or_else(|| {
-            store::connect(settings.store.as_ref()?.expose_secret()).map_err(|problem| fault("store", problem)).ok()
+        let store = self.store.clone().or_else(|| {
+            store::connect(settings.store.as_ref()?.expose_secret())
+                .map_err(|problem| fault("store", problem))
+                .ok()
         });
         faults.or(())?;
 
-        let budgets = store.clone().unwrap_or_else(|| Arc::new(Memory::new(settings.cache_size, settings.cache_ttl)));
+        let budgets = store
+            .clone()
+            .unwrap_or_else(|| Arc::new(Memory::new(settings.cache_size, settings.cache_ttl)));
         let shared = Arc::new(Shared {
             plugins: ArcSwap::from_pointee(plugins.unwrap_or_default()),
             callers: ArcSwap::from_pointee(settings.callers.clone()),
@@ -168,17 +199,27 @@ impl Builder {
             loader: self.loader,
         });
         let models = shared.settings.models.iter().zip(providers);
-        let models = models.map(|(settings, provider)| Model::new(&shared, settings, provider)).collect();
+        let models =
+            models.map(|(settings, provider)| Model::new(&shared, settings, provider)).collect();
         Ok(Baluster { shared, models })
     }
 
     fn providers(&self, faults: &mut Faults) -> Vec<Arc<dyn Provider>> {
         let Settings { models, file, .. } = &self.settings;
         let connect = |(index, model): (usize, &ModelSettings)| {
-            if models[..index].iter().any(|other| other.name == model.name && other.provider == model.provider) {
-                faults.add(file, &model.key("name"), "repeats an earlier model with the same provider; remove one");
+            if models[..index]
+                .iter()
+                .any(|other| other.name == model.name && other.provider == model.provider)
+            {
+                faults.add(
+                    file,
+                    &model.key("name"),
+                    "repeats an earlier model with the same provider; remove one",
+                );
             }
-            self.connect(model).map_err(|(key, problem)| faults.add(file, &model.key(key), problem)).ok()
+            self.connect(model)
+                .map_err(|(key, problem)| faults.add(file, &model.key(key), problem))
+                .ok()
         };
         models.iter().enumerate().filter_map(connect).collect()
     }
@@ -188,8 +229,16 @@ impl Builder {
         if let Some((_, client)) = self.clients.iter().find(|(name, _)| *name == model.provider) {
             return Ok(Arc::new(ClientProvider(Arc::clone(client))));
         }
-        let Some(factory) = self.factories.iter().find(|factory| factory.name().eq_ignore_ascii_case(&model.provider)) else {
-            return if model.provider == "echo" { Ok(Arc::new(Echo)) } else { Err(("provider", self.unknown(&model.provider))) };
+        let Some(factory) = self
+            .factories
+            .iter()
+            .find(|factory| factory.name().eq_ignore_ascii_case(&model.provider))
+        else {
+            return if model.provider == "echo" {
+                Ok(Arc::new(Echo))
+            } else {
+                Err(("provider", self.unknown(&model.provider)))
+            };
         };
         let mut config = ProviderConfig::default();
         config.endpoint.clone_from(&model.endpoint);
@@ -205,11 +254,17 @@ impl Builder {
     }
 
     fn unknown(&self, wanted: &str) -> String {
-        let names = self.factories.iter().map(|factory| factory.name()).chain(self.clients.iter().map(|(name, _)| name.as_str()));
+        let names = self
+            .factories
+            .iter()
+            .map(|factory| factory.name())
+            .chain(self.clients.iter().map(|(name, _)| name.as_str()));
         let available = names.chain(["echo"]).collect::<Vec<_>>().join(", ");
         let problem = format!("{wanted:?} is not one of {available}");
         if self.factories.is_empty() {
-            format!("{problem}; add its adapter crate (baluster-{wanted}), and register that with Builder::provider")
+            format!(
+                "{problem}; add its adapter crate (baluster-{wanted}), and register that with Builder::provider"
+            )
         } else {
             problem
         }

@@ -29,10 +29,19 @@ impl Callers {
         keys.tables("callers", |keys| {
             let entry = Entry::read(keys)?;
             if entries.iter().any(|other| other.key_hash == entry.key_hash) {
-                keys.fault("key_sha256", "belongs to an earlier caller too; mint a key with `baluster key new NAME`");
+                keys.fault(
+                    "key_sha256",
+                    "belongs to an earlier caller too; mint a key with `baluster key new NAME`",
+                );
             }
-            if entries.iter().any(|other| other.caller.name == entry.caller.name && other.budget != entry.budget) {
-                keys.fault("token_budget", "differs from that of an earlier entry of this name; make them the same");
+            if entries
+                .iter()
+                .any(|other| other.caller.name == entry.caller.name && other.budget != entry.budget)
+            {
+                keys.fault(
+                    "token_budget",
+                    "differs from that of an earlier entry of this name; make them the same",
+                );
             }
             entries.push(entry);
             Some(())
@@ -47,7 +56,10 @@ impl Callers {
         let hash = Sha256::digest(key.ok_or(Error::Unauthorized)?);
         // Every entry is compared, so the time says nothing about which one matched.
         let matching = self.entries.iter().filter(|entry| entry.key_hash.ct_eq(&hash[..]).into());
-        matching.fold(None, |_, entry| Some(Arc::clone(&entry.caller))).map(Some).ok_or(Error::Unauthorized)
+        matching
+            .fold(None, |_, entry| Some(Arc::clone(&entry.caller)))
+            .map(Some)
+            .ok_or(Error::Unauthorized)
     }
 
     pub(crate) fn budget(&self, name: &str) -> Option<Budget> {
@@ -58,10 +70,15 @@ impl Callers {
 impl Entry {
     fn read(keys: &mut Keys<'_>) -> Option<Self> {
         let name = keys.require("name", "\"web\"").text("name");
-        let key_hash = keys.require("key_sha256", "the hash that `baluster key new NAME` prints").with("key_sha256", |text: String| {
-            let hash = hex::decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
-            hash.ok_or("must be 64 hex digits, the hash and not the key; see `baluster key new NAME`".into())
-        });
+        let key_hash = keys
+            .require("key_sha256", "the hash that `baluster key new NAME` prints")
+            .with("key_sha256", |text: String| {
+                let hash = hex::decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
+                hash.ok_or(
+                    "must be 64 hex digits, the hash and not the key; see `baluster key new NAME`"
+                        .into(),
+                )
+            });
         let attributes = keys.get("attributes").unwrap_or_default();
         let budget = keys.table("token_budget", |keys| {
             let tokens = keys.require("tokens", "2000000").number("tokens", 1..=1 << 50);

@@ -89,7 +89,13 @@ impl Checked {
             findings: &'a [Finding],
         }
         let verdict = if self.block.is_some() { "block" } else { "allow" };
-        Report { id, verdict, block: self.block.as_ref(), text: self.texts.first(), findings: &self.findings }
+        Report {
+            id,
+            verdict,
+            block: self.block.as_ref(),
+            text: self.texts.first(),
+            findings: &self.findings,
+        }
     }
 }
 
@@ -117,7 +123,11 @@ impl Baluster {
     }
 
     /// Streams an answer's fragments through the answer guardrails. It leaves no audit record.
-    pub async fn rehearse(&self, fragments: &[&str], caller: Option<Arc<Caller>>) -> Result<Rehearsal, Error> {
+    pub async fn rehearse(
+        &self,
+        fragments: &[&str],
+        caller: Option<Arc<Caller>>,
+    ) -> Result<Rehearsal, Error> {
         let record = self.open_record("rehearsal");
         record.report().unrecorded = true;
         let (guard, mut chain) = (guard(&record, caller), Chain::default());
@@ -153,7 +163,11 @@ async fn check(sample: &Sample, record: &Record) -> Result<Checked, Error> {
     let mut owned: Vec<Text> = sample.texts.iter().map(|(_, text)| text.as_str().into()).collect();
     let mut slots = Vec::new();
     for (index, (text, (role, _))) in owned.iter_mut().zip(&sample.texts).enumerate() {
-        slots.push(Slot { place: if sample.is_answer { Place::ANSWER } else { Place::message(*role, index) }, key: None, text });
+        slots.push(Slot {
+            place: if sample.is_answer { Place::ANSWER } else { Place::message(*role, index) },
+            key: None,
+            text,
+        });
     }
     let mut decisions = Vec::new();
     if sample.is_answer {
@@ -170,7 +184,12 @@ async fn check(sample: &Sample, record: &Record) -> Result<Checked, Error> {
         guard.check_arguments(call).await?;
     }
     let texts = owned.iter().map(|text| text.as_str().into()).collect();
-    Ok(Checked { block: None, texts, findings: findings(guard.trail.unwrap_or_default()), decisions })
+    Ok(Checked {
+        block: None,
+        texts,
+        findings: findings(guard.trail.unwrap_or_default()),
+        decisions,
+    })
 }
 
 /// Carries each pass's ranges back through the passes before it.
@@ -189,7 +208,8 @@ fn findings(trail: Vec<Pass>) -> Vec<Finding> {
         }
         for finding in &mut findings {
             let before = |byte: usize| {
-                let begun = moves.partition_point(|(slot, new, _)| (*slot, new.start) <= (finding.text, byte));
+                let begun = moves
+                    .partition_point(|(slot, new, _)| (*slot, new.start) <= (finding.text, byte));
                 let last = moves[..begun].last().filter(|(slot, ..)| *slot == finding.text);
                 match last {
                     Some((_, new, old)) if byte < new.end => old.clone(),
@@ -197,7 +217,8 @@ fn findings(trail: Vec<Pass>) -> Vec<Finding> {
                     None => byte..byte + 1,
                 }
             };
-            (finding.start, finding.end) = (before(finding.start).start, before(finding.end - 1).end);
+            (finding.start, finding.end) =
+                (before(finding.start).start, before(finding.end - 1).end);
         }
         findings.extend(pass.marks.into_iter().map(|mark| Finding {
             text: mark.slot,

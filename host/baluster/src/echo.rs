@@ -16,7 +16,8 @@ impl Service for Echo {
     async fn send(&self, mut call: Call) -> Result<Reply, Error> {
         let mut slots = Slots::default();
         call.codec.request_text(&mut call.body, &mut slots);
-        let input = estimate_tokens(&slots.texts.iter().map(|slot| slot.text.as_str()).collect::<Vec<_>>());
+        let input =
+            estimate_tokens(&slots.texts.iter().map(|slot| slot.text.as_str()).collect::<Vec<_>>());
         if call.counts_tokens {
             return Ok(Reply::new(Body::Whole(object! {"input_tokens": input})));
         }

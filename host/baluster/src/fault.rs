@@ -17,7 +17,10 @@ pub struct Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for place in [self.file.display().to_string(), self.key.clone()].iter().filter(|place| !place.is_empty()) {
+        for place in [self.file.display().to_string(), self.key.clone()]
+            .iter()
+            .filter(|place| !place.is_empty())
+        {
             write!(f, "{place}: ")?;
         }
         f.write_str(&self.problem)

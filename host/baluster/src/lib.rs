@@ -40,9 +40,9 @@ pub mod store;
 mod structured;
 
 pub use baluster_chat::{
-    Adjustment, Answer, AnswerFault, Block, Caller, Client, Error, Event, EventStream, Finish, Message, Part,
-    PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role, Tool, ToolCall, ToolChoice, Usage,
-    hooks,
+    Adjustment, Answer, AnswerFault, Block, Caller, Client, Error, Event, EventStream, Finish,
+    Message, Part, PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role, Tool,
+    ToolCall, ToolChoice, Usage, hooks,
 };
 pub use boundary::Baluster;
 pub use builder::Builder;

@@ -27,32 +27,92 @@ impl Metrics {
         let counter = |name: &'static str, unit: &'static str, description: &'static str| {
             meter.u64_counter(name).with_unit(unit).with_description(description).build()
         };
-        let buckets = |first: f64, factor: f64| (0..14).map(|step| first * factor.powi(step)).collect();
+        let buckets =
+            |first: f64, factor: f64| (0..14).map(|step| first * factor.powi(step)).collect();
         let seconds = |name: &'static str, description: &'static str, buckets| {
-            meter.f64_histogram(name).with_unit("s").with_description(description).with_boundaries(buckets).build()
+            meter
+                .f64_histogram(name)
+                .with_unit("s")
+                .with_description(description)
+                .with_boundaries(buckets)
+                .build()
         };
         let call = || buckets(0.01, 2.0);
         let metrics = Self {
-            input_tokens: counter("baluster.input_tokens", "{token}", "Input tokens, as the provider counts them"),
-            output_tokens: counter("baluster.output_tokens", "{token}", "Output tokens, as the provider counts them"),
-            call_duration: seconds("baluster.call.duration", "Time from the request's guardrails to the answer's end", call()),
+            input_tokens: counter(
+                "baluster.input_tokens",
+                "{token}",
+                "Input tokens, as the provider counts them",
+            ),
+            output_tokens: counter(
+                "baluster.output_tokens",
+                "{token}",
+                "Output tokens, as the provider counts them",
+            ),
+            call_duration: seconds(
+                "baluster.call.duration",
+                "Time from the request's guardrails to the answer's end",
+                call(),
+            ),
             requests: counter("baluster.requests", "{request}", "Every call, refused ones too"),
-            uninspected: counter("baluster.uninspected", "{block}", "Media and unknown blocks that passed uninspected"),
-            operation_duration: seconds("gen_ai.client.operation.duration", "Duration of a provider call", call()),
-            time_to_first_chunk: seconds("gen_ai.client.operation.time_to_first_chunk", "Wait for a stream's first event", call()),
+            uninspected: counter(
+                "baluster.uninspected",
+                "{block}",
+                "Media and unknown blocks that passed uninspected",
+            ),
+            operation_duration: seconds(
+                "gen_ai.client.operation.duration",
+                "Duration of a provider call",
+                call(),
+            ),
+            time_to_first_chunk: seconds(
+                "gen_ai.client.operation.time_to_first_chunk",
+                "Wait for a stream's first event",
+                call(),
+            ),
             token_usage: (meter.u64_histogram("gen_ai.client.token.usage").with_unit("{token}"))
                 .with_description("Tokens of a provider call")
                 .with_boundaries(buckets(1.0, 4.0))
                 .build(),
-            plugin_duration: seconds("baluster.plugin.duration", "Duration of a hook call", buckets(0.000_025, 2.5)),
-            plugin_verdicts: counter("baluster.plugin.verdicts", "{verdict}", "Verdicts and tool decisions"),
+            plugin_duration: seconds(
+                "baluster.plugin.duration",
+                "Duration of a hook call",
+                buckets(0.000_025, 2.5),
+            ),
+            plugin_verdicts: counter(
+                "baluster.plugin.verdicts",
+                "{verdict}",
+                "Verdicts and tool decisions",
+            ),
             plugin_edits: counter("baluster.plugin.edits", "{edit}", "Edits, after merging"),
-            plugin_failures: counter("baluster.plugin.failures", "{failure}", "Hook calls with no usable result"),
-            reloads: counter("baluster.reloads", "{reload}", "Attempts to reload the plugins and callers"),
-            reload_failed: meter.u64_gauge("baluster.reload.failed").with_description("1 while the files are not what is in force").build(),
-            budget_used: meter.f64_gauge("baluster.budget.used").with_description("Share of a token budget in use at its last call").build(),
-            store_failures: counter("baluster.store.failures", "{failure}", "Store operations that failed"),
-            audit_failures: counter("baluster.audit.failures", "{failure}", "Audit records that could not be written"),
+            plugin_failures: counter(
+                "baluster.plugin.failures",
+                "{failure}",
+                "Hook calls with no usable result",
+            ),
+            reloads: counter(
+                "baluster.reloads",
+                "{reload}",
+                "Attempts to reload the plugins and callers",
+            ),
+            reload_failed: meter
+                .u64_gauge("baluster.reload.failed")
+                .with_description("1 while the files are not what is in force")
+                .build(),
+            budget_used: meter
+                .f64_gauge("baluster.budget.used")
+                .with_description("Share of a token budget in use at its last call")
+                .build(),
+            store_failures: counter(
+                "baluster.store.failures",
+                "{failure}",
+                "Store operations that failed",
+            ),
+            audit_failures: counter(
+                "baluster.audit.failures",
+                "{failure}",
+                "Audit records that could not be written",
+            ),
         };
         // An alert on an increase needs the series to exist beforehand.
         metrics.reload_failed.record(0, &[]);

@@ -27,11 +27,21 @@ struct Pipeline {
 }
 
 impl Model {
-    pub(crate) fn new(shared: &Arc<Shared>, settings: &ModelSettings, provider: Arc<dyn Provider>) -> Self {
+    pub(crate) fn new(
+        shared: &Arc<Shared>,
+        settings: &ModelSettings,
+        provider: Arc<dyn Provider>,
+    ) -> Self {
         let settings = Arc::new(settings.clone());
         let provider_name = provider.name().unwrap_or(&settings.provider).into();
         let stages = stages::assemble(shared, &settings, &provider);
-        Self(Arc::new(Pipeline { shared: Arc::clone(shared), settings, provider, provider_name, stages }))
+        Self(Arc::new(Pipeline {
+            shared: Arc::clone(shared),
+            settings,
+            provider,
+            provider_name,
+            stages,
+        }))
     }
 
     /// The name that it is pinned to.
@@ -101,7 +111,12 @@ impl Model {
             // A contract's text is spared redaction, so no other text may pass for it.
             (Some(stamp), instructions) => {
                 let (model, system) = (request.model.as_deref(), instructions.as_deref());
-                let contract = Prompt::new(&stamp.name, &stamp.version, model.unwrap_or_default(), system.unwrap_or_default());
+                let contract = Prompt::new(
+                    &stamp.name,
+                    &stamp.version,
+                    model.unwrap_or_default(),
+                    system.unwrap_or_default(),
+                );
                 if contract.identity() != stamp {
                     let problem = "the request's model or instructions changed after its prompt contract was applied";
                     return Err(Error::InvalidRequest(problem.into()));
@@ -138,10 +153,16 @@ impl Reader {
         let mut notes = FrameNotes::default();
         self.dialect.read_frame(frame, &mut notes);
         // With several choices, the answer is the first.
-        let shown = notes.deltas.iter().filter(|delta| !delta.text.is_empty() && (delta.channel.block == 0 || !self.dialect.interleaves()));
+        let shown = notes.deltas.iter().filter(|delta| {
+            !delta.text.is_empty() && (delta.channel.block == 0 || !self.dialect.interleaves())
+        });
         let event = |delta: &baluster_chat::wire::Delta<'_>| match delta.kind {
-            Kind::Text if delta.channel.field != "refusal" => Some(Event::Text(delta.text.as_str().into())),
-            Kind::Reasoning | Kind::SignedReasoning => Some(Event::Reasoning(delta.text.as_str().into())),
+            Kind::Text if delta.channel.field != "refusal" => {
+                Some(Event::Text(delta.text.as_str().into()))
+            }
+            Kind::Reasoning | Kind::SignedReasoning => {
+                Some(Event::Reasoning(delta.text.as_str().into()))
+            }
             _ => None,
         };
         shown.filter_map(event).collect()
@@ -155,12 +176,16 @@ fn wrong_form() -> Error {
 #[async_trait]
 impl Client for Model {
     async fn complete(&self, request: &Request) -> Result<Answer, Error> {
-        let (Body::Whole(body), reader) = self.open(request, false).await? else { return Err(wrong_form()) };
+        let (Body::Whole(body), reader) = self.open(request, false).await? else {
+            return Err(wrong_form());
+        };
         reader.answer(&body)
     }
 
     async fn stream(&self, request: &Request) -> Result<EventStream, Error> {
-        let (Body::Stream(mut frames), reader) = self.open(request, true).await? else { return Err(wrong_form()) };
+        let (Body::Stream(mut frames), reader) = self.open(request, true).await? else {
+            return Err(wrong_form());
+        };
         Ok(Box::pin(async_stream::try_stream! {
             let mut body = Json::Null;
             while let Some(batch) = frames.try_next().await? {
@@ -185,6 +210,9 @@ impl Client for Model {
 
 impl std::fmt::Debug for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Model").field("name", &self.name()).field("provider", &self.provider_name()).finish()
+        f.debug_struct("Model")
+            .field("name", &self.name())
+            .field("provider", &self.provider_name())
+            .finish()
     }
 }

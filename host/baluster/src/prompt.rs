@@ -22,7 +22,11 @@ impl Prompt {
     pub fn new(name: &str, version: &str, model: &str, system: &str) -> Self {
         let system = system.replace("\r\n", "\n").replace('\r', "\n");
         let hash = hex::encode(Sha256::digest([name, version, model, &system].join("|")));
-        Self { identity: PromptIdentity::new(name.into(), version.into(), hash).into(), model: model.into(), system }
+        Self {
+            identity: PromptIdentity::new(name.into(), version.into(), hash).into(),
+            model: model.into(),
+            system,
+        }
     }
 
     /// Reads every `.toml` file in a directory, each with `name`, `version`, `model` and `system`.
@@ -31,7 +35,11 @@ impl Prompt {
         for (_, file) in list_files(directory.as_ref(), &["toml"])? {
             let Some(prompt) = faults.keep(Self::read(&file)).flatten() else { continue };
             if prompts.iter().any(|other| other.id() == prompt.id()) {
-                faults.add(&file, "version", format!("another file has {} too; raise one version", prompt.id()));
+                faults.add(
+                    &file,
+                    "version",
+                    format!("another file has {} too; raise one version", prompt.id()),
+                );
             }
             prompts.push(prompt);
         }
@@ -41,9 +49,12 @@ impl Prompt {
     fn read(file: &Path) -> Result<Option<Self>, Faults> {
         let mut faults = Faults::default();
         let mut keys = Keys::new(keys::parse(file, &keys::read_text(file)?)?, file, &mut faults);
-        let texts = ["name", "version", "model", "system"].map(|key| keys.require(key, "\"…\"").text(key));
+        let texts =
+            ["name", "version", "model", "system"].map(|key| keys.require(key, "\"…\"").text(key));
         drop(keys);
-        let [Some(name), Some(version), Some(model), Some(system)] = texts else { return faults.or(None) };
+        let [Some(name), Some(version), Some(model), Some(system)] = texts else {
+            return faults.or(None);
+        };
         faults.or(Some(Self::new(&name, &version, &model, &system)))
     }
 

@@ -49,7 +49,13 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    pub(crate) fn count(&mut self, plugin: &Arc<str>, action: &'static str, rule: &str, count: usize) {
+    pub(crate) fn count(
+        &mut self,
+        plugin: &Arc<str>,
+        action: &'static str,
+        rule: &str,
+        count: usize,
+    ) {
         let mut key = (Arc::clone(plugin), action, rule.to_owned());
         if self.findings.len() >= MAX_RULES && !self.findings.contains_key(&key) {
             key.2 = "other".into();
@@ -62,7 +68,14 @@ impl Record {
     pub(crate) fn new(shared: &Arc<Shared>, api: &'static str) -> Self {
         shared.open_calls.fetch_add(1, SeqCst);
         let (id, shared) = (uuid::Uuid::new_v4().to_string(), Arc::clone(shared));
-        Self(Arc::new(Inner { shared, id, api, time: SystemTime::now(), began: Instant::now(), report: Mutex::default() }))
+        Self(Arc::new(Inner {
+            shared,
+            id,
+            api,
+            time: SystemTime::now(),
+            began: Instant::now(),
+            report: Mutex::default(),
+        }))
     }
 
     /// The request id in the audit log.
@@ -141,13 +154,25 @@ impl Inner {
     fn line(&self, report: &Report, outcome: &str, error: Option<&str>) -> String {
         let findings = |name: &str| {
             let own = report.findings.iter().filter(|((plugin, ..), _)| **plugin == *name);
-            own.map(|((_, action, rule), count)| FindingLine { rule, action, count: *count }).collect()
+            own.map(|((_, action, rule), count)| FindingLine { rule, action, count: *count })
+                .collect()
         };
-        let summaries = report.plugins.iter().flat_map(|set| &set.plugins).map(|plugin| &plugin.summary);
+        let summaries =
+            report.plugins.iter().flat_map(|set| &set.plugins).map(|plugin| &plugin.summary);
         let mut plugins: Vec<_> = summaries
-            .map(|plugin| PluginLine { name: &plugin.name, digest: plugin.digest.as_deref(), mode: plugin.mode, findings: findings(&plugin.name) })
+            .map(|plugin| PluginLine {
+                name: &plugin.name,
+                digest: plugin.digest.as_deref(),
+                mode: plugin.mode,
+                findings: findings(&plugin.name),
+            })
             .collect();
-        let host = PluginLine { name: crate::guard::HOST, digest: None, mode: Mode::Enforce, findings: findings(crate::guard::HOST) };
+        let host = PluginLine {
+            name: crate::guard::HOST,
+            digest: None,
+            mode: Mode::Enforce,
+            findings: findings(crate::guard::HOST),
+        };
         plugins.extend((!host.findings.is_empty()).then_some(host));
         let line = Line {
             format: FORMAT,
@@ -208,4 +233,3 @@ impl Drop for Inner {
         self.shared.open_calls.fetch_sub(1, SeqCst);
     }
 }
-

@@ -34,19 +34,26 @@ impl Baluster {
         *loaded = self.fingerprint().await;
         let mut faults = Faults::default();
         faults.keep(self.reload_callers());
-        if let Some(set) = faults.keep(shared.loader.load(&shared.settings, &shared.plugins.load_full()).await) {
+        if let Some(set) =
+            faults.keep(shared.loader.load(&shared.settings, &shared.plugins.load_full()).await)
+        {
             shared.plugins.store(Arc::new(set));
         }
 
         let result = faults.or(());
-        shared.metrics.reloads.add(1, &[KeyValue::new("outcome", if result.is_ok() { "success" } else { "error" })]);
+        shared
+            .metrics
+            .reloads
+            .add(1, &[KeyValue::new("outcome", if result.is_ok() { "success" } else { "error" })]);
         shared.metrics.reload_failed.record(result.is_err().into(), &[]);
         match &result {
             Ok(()) => {
                 let names: Vec<_> = self.plugins().into_iter().map(|plugin| plugin.name).collect();
                 tracing::info!(plugins = names.join(", "), "reloaded");
             }
-            Err(faults) => tracing::error!(%faults, "reload failed; the last good set stays in force"),
+            Err(faults) => {
+                tracing::error!(%faults, "reload failed; the last good set stays in force")
+            }
         }
         result
     }
@@ -75,7 +82,8 @@ impl Baluster {
 
     async fn fingerprint(&self) -> Fingerprint {
         let shared = Arc::clone(&self.shared);
-        let read = move || fingerprint(&shared.settings.file, shared.settings.plugin_dir.as_deref());
+        let read =
+            move || fingerprint(&shared.settings.file, shared.settings.plugin_dir.as_deref());
         tokio::task::spawn_blocking(read).await.unwrap_or_default()
     }
 
@@ -87,7 +95,10 @@ impl Baluster {
         let settings = Settings::from_file(file)?;
         settings.check()?;
         if settings.models.is_empty() && !self.models.is_empty() {
-            return Err(Faults::of(file, "has lost its models, as a file has while it is being written"));
+            return Err(Faults::of(
+                file,
+                "has lost its models, as a file has while it is being written",
+            ));
         }
         let mut callers = settings.callers;
         callers.keys_required |= self.shared.callers.load().keys_required;

@@ -29,7 +29,8 @@ pub async fn complete_as<T: JsonSchema + DeserializeOwned>(
     let demand = Demand::new(&schema)?;
     let answer = client.complete(&request.schema(schema)).await?;
     let value = serde_json::from_value(demand.check(&answer)?);
-    let value = value.map_err(|_| AnswerFault::Mismatch("a value does not fit its Rust type".into()))?;
+    let value =
+        value.map_err(|_| AnswerFault::Mismatch("a value does not fit its Rust type".into()))?;
     Ok(Structured { value, answer })
 }
 
@@ -56,7 +57,8 @@ pub(crate) struct Demand(Validator);
 
 impl Demand {
     pub(crate) fn new(schema: &Value) -> Result<Self, Error> {
-        let invalid = |error| Error::InvalidRequest(format!("the request's schema is invalid: {error}"));
+        let invalid =
+            |error| Error::InvalidRequest(format!("the request's schema is invalid: {error}"));
         jsonschema::validator_for(schema).map(Self).map_err(invalid)
     }
 
@@ -72,7 +74,9 @@ impl Demand {
         };
         // The validator's own message quotes the answer.
         self.0.validate(&value).map_err(|error| match error.kind() {
-            ValidationErrorKind::Required { property } => AnswerFault::Mismatch(format!("{property} is missing")),
+            ValidationErrorKind::Required { property } => {
+                AnswerFault::Mismatch(format!("{property} is missing"))
+            }
             _ => AnswerFault::Mismatch(format!("it breaks {}", error.schema_path())),
         })?;
         Ok(value)

@@ -48,7 +48,9 @@ impl Answer {
 
     /// The tools that it calls.
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.parts.iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
+        self.parts
+            .iter()
+            .filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
     }
 
     /// The answer as history for the next turn.
@@ -141,7 +143,11 @@ pub struct Usage {
 impl Usage {
     /// The two main counts.
     pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens: Some(input_tokens), output_tokens: Some(output_tokens), ..Self::default() }
+        Self {
+            input_tokens: Some(input_tokens),
+            output_tokens: Some(output_tokens),
+            ..Self::default()
+        }
     }
 }
 

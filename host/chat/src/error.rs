@@ -120,7 +120,8 @@ pub struct Block {
 impl Block {
     /// A blank reason is replaced by a general one.
     pub fn new(plugin: &str, rule: &str, reason: &str) -> Self {
-        let reason = if reason.trim().is_empty() { "the rule forbids this content" } else { reason };
+        let reason =
+            if reason.trim().is_empty() { "the rule forbids this content" } else { reason };
         Self { plugin: plugin.into(), rule: rule.into(), reason: reason.into() }
     }
 }
@@ -217,7 +218,9 @@ impl ProviderError {
     /// The provider's own explanation, which may quote the request.
     pub fn explanation(&self) -> Option<&str> {
         let body = self.body.as_ref()?;
-        [&body["error"]["message"], &body["message"], &body["error"]].into_iter().find_map(Json::as_str)
+        [&body["error"]["message"], &body["message"], &body["error"]]
+            .into_iter()
+            .find_map(Json::as_str)
     }
 }
 

@@ -14,14 +14,22 @@ use crate::{Caller, PluginFault, PromptIdentity, Role, ToolCall};
 #[async_trait]
 pub trait Redactor: Send + Sync {
     /// Returns the edits to make.
-    async fn redact(&self, call: &CallInfo, segments: &[Segment<'_>]) -> Result<Vec<Edit>, PluginFault>;
+    async fn redact(
+        &self,
+        call: &CallInfo,
+        segments: &[Segment<'_>],
+    ) -> Result<Vec<Edit>, PluginFault>;
 }
 
 /// Allows or blocks a request, after every redactor has run.
 #[async_trait]
 pub trait RequestGuardrail: Send + Sync {
     /// Judges the request.
-    async fn check_request(&self, call: &CallInfo, segments: &[Segment<'_>]) -> Result<Verdict, PluginFault>;
+    async fn check_request(
+        &self,
+        call: &CallInfo,
+        segments: &[Segment<'_>],
+    ) -> Result<Verdict, PluginFault>;
 }
 
 /// Allows, edits or blocks an answer, buffered or streamed.
@@ -33,7 +41,11 @@ pub trait AnswerGuardrail: Send + Sync {
     }
 
     /// Judges the text that has not been released yet.
-    async fn check_answer(&self, call: &CallInfo, pieces: &[Piece<'_>]) -> Result<Review, PluginFault>;
+    async fn check_answer(
+        &self,
+        call: &CallInfo,
+        pieces: &[Piece<'_>],
+    ) -> Result<Review, PluginFault>;
 }
 
 /// Decides which of a request's tools the model may see.
@@ -53,7 +65,11 @@ pub trait ToolPolicy: Send + Sync {
 #[async_trait]
 pub trait ToolCallGuardrail: Send + Sync {
     /// Judges the tool call.
-    async fn check_tool_call(&self, call: &CallInfo, tool_call: &ToolCall) -> Result<Verdict, PluginFault>;
+    async fn check_tool_call(
+        &self,
+        call: &CallInfo,
+        tool_call: &ToolCall,
+    ) -> Result<Verdict, PluginFault>;
 }
 
 /// Facts about the call that is being inspected. Cloning is cheap.
@@ -176,7 +192,12 @@ pub struct Edit {
 
 impl Edit {
     /// An edit.
-    pub fn new(segment: usize, range: Range<usize>, rule: impl Into<String>, replacement: impl Into<String>) -> Self {
+    pub fn new(
+        segment: usize,
+        range: Range<usize>,
+        rule: impl Into<String>,
+        replacement: impl Into<String>,
+    ) -> Self {
         Self { segment, range, rule: rule.into(), replacement: replacement.into() }
     }
 }

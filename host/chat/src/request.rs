@@ -175,7 +175,10 @@ impl Message {
 
     /// The result of a tool call.
     pub fn tool_result(call_id: impl Into<String>, text: impl Into<String>) -> Self {
-        Self::of_parts(Role::Tool, vec![Part::ToolResult { call_id: call_id.into(), text: text.into() }])
+        Self::of_parts(
+            Role::Tool,
+            vec![Part::ToolResult { call_id: call_id.into(), text: text.into() }],
+        )
     }
 
     /// Its text parts, joined.
@@ -244,7 +247,11 @@ pub struct ToolCall {
 
 impl ToolCall {
     /// A call.
-    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<String>) -> Self {
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        arguments: impl Into<String>,
+    ) -> Self {
         Self { id: id.into(), name: name.into(), arguments: arguments.into() }
     }
 }
@@ -267,7 +274,12 @@ pub struct Tool {
 impl Tool {
     /// A tool that is left to the policies.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self { name: name.into(), description: description.into(), parameters, consequential: false }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+            consequential: false,
+        }
     }
 
     /// Marks it as needing confirmation.

@@ -20,7 +20,13 @@ pub fn decode_events(
     chunks: impl Stream<Item = Result<Bytes, Error>> + Send + 'static,
 ) -> Frames {
     let limit = NonZeroUsize::new(MAX_ANSWER).unwrap_or(NonZeroUsize::MAX);
-    let mut reader = Reader { codec, decoder: SseDecoder::with_limit(limit), facts: Facts::default(), read: 0, done: false };
+    let mut reader = Reader {
+        codec,
+        decoder: SseDecoder::with_limit(limit),
+        facts: Facts::default(),
+        read: 0,
+        done: false,
+    };
     let mut chunks = chunks.fuse().boxed();
     Box::pin(async_stream::try_stream! {
         while !reader.done {
@@ -49,14 +55,20 @@ struct Reader {
 }
 
 impl Reader {
-    fn feed(&mut self, chunk: Option<Result<Bytes, Error>>, batch: &mut Vec<Frame>) -> Result<(), Error> {
+    fn feed(
+        &mut self,
+        chunk: Option<Result<Bytes, Error>>,
+        batch: &mut Vec<Frame>,
+    ) -> Result<(), Error> {
         let cut_off = || Error::provider("ended its stream before the answer was complete");
         let mut chunk = chunk.ok_or_else(cut_off)??;
         self.read += chunk.len();
         if self.read > MAX_ANSWER {
             return Err(oversized());
         }
-        while !self.done && let Some(event) = self.decoder.next(&mut chunk) {
+        while !self.done
+            && let Some(event) = self.decoder.next(&mut chunk)
+        {
             let SseEvent::Message(message) = event.map_err(|_| oversized())? else { continue };
             if Some(message.data.trim()) == self.codec.terminator() {
                 self.done = true;
@@ -70,7 +82,8 @@ impl Reader {
             if !data.is_object() {
                 return Err(Error::provider("sent an event that is not a JSON object"));
             }
-            let frame = Frame { event: (message.event != "message").then(|| message.event.into()), data };
+            let frame =
+                Frame { event: (message.event != "message").then(|| message.event.into()), data };
             self.codec.tally(&frame, &mut self.facts)?;
             self.done = self.facts.complete && self.codec.terminator().is_none();
             batch.push(frame);

@@ -43,8 +43,9 @@ impl Transport {
         let base = config.endpoint.map_or_else(|| default_endpoint.parse(), Ok);
         let mut credentials = HeaderMap::new();
         if let Some(key) = &config.api_key {
-            let mut value = HeaderValue::try_from(format!("{key_prefix}{}", key.expose_secret()))
-                .map_err(|_| unusable("its key holds a line break or control character"))?;
+            let mut value =
+                HeaderValue::try_from(format!("{key_prefix}{}", key.expose_secret()))
+                    .map_err(|_| unusable("its key holds a line break or control character"))?;
             value.set_sensitive(true);
             credentials.insert(HeaderName::from_static(key_header), value);
         }
@@ -67,7 +68,12 @@ impl Transport {
     }
 
     /// Posts a call to `path` below the endpoint, with those of its headers that are `forwarded`.
-    pub async fn post(&self, path: &str, forwarded: &[&'static str], call: Call) -> Result<Reply, Error> {
+    pub async fn post(
+        &self,
+        path: &str,
+        forwarded: &[&'static str],
+        call: Call,
+    ) -> Result<Reply, Error> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
         let mut headers = self.credentials.clone();
@@ -82,7 +88,8 @@ impl Transport {
         let encoded = bytes::Bytes::from(body.encode());
         drop(body);
 
-        let attempt = || self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()).send();
+        let attempt =
+            || self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()).send();
         let response = retry::send(attempt, self.retries, deadline).await;
         let response = response.map_err(|error| {
             let unserved = error.is_connect();
@@ -131,7 +138,9 @@ impl Transport {
 
 async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>, Error> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| broken("broke off its answer", error))? {
+    while let Some(chunk) =
+        response.chunk().await.map_err(|error| broken("broke off its answer", error))?
+    {
         if body.len() + chunk.len() > limit {
             return Err(oversized());
         }
@@ -144,8 +153,12 @@ async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>, 
 fn relayed(headers: &HeaderMap) -> HeaderMap {
     let wanted = |name: &str| {
         name.contains("ratelimit-")
-            || matches!(name, "retry-after" | "retry-after-ms" | "x-should-retry" | "request-id" | "x-request-id")
-            || name.starts_with("openai-") && !matches!(name, "openai-organization" | "openai-project")
+            || matches!(
+                name,
+                "retry-after" | "retry-after-ms" | "x-should-retry" | "request-id" | "x-request-id"
+            )
+            || name.starts_with("openai-")
+                && !matches!(name, "openai-organization" | "openai-project")
     };
     let kept = headers.iter().filter(|(name, _)| wanted(name.as_str()));
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()

@@ -23,7 +23,8 @@ pub(crate) async fn send<F: Future<Output = Result<Response>>>(
         };
         let backoff = FIRST_BACKOFF * (1 << tried.min(5));
         let wait = asked.unwrap_or_else(|| backoff.mul_f64(0.5 + fastrand::f64() / 2.0));
-        let left = deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
+        let left =
+            deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
         if tried == retries || wait >= left {
             return result;
         }

@@ -14,9 +14,24 @@ const CHOICE_COUNTS: [&str; 3] = ["n", "n_cmpl", "best_of"];
 
 /// The keys that a server which ignores letter case must not find respelled.
 pub(crate) const GOVERNED: &[&str] = &[
-    "max_tokens", "max_completion_tokens", "max_output_tokens", "n", "n_predict", "n_cmpl", "input",
-    "instructions", "tool_choice", "web_search_options", "prediction", "user", "metadata", "stop",
-    "previous_response_id", "conversation", "prompt", "background",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "n",
+    "n_predict",
+    "n_cmpl",
+    "input",
+    "instructions",
+    "tool_choice",
+    "web_search_options",
+    "prediction",
+    "user",
+    "metadata",
+    "stop",
+    "previous_response_id",
+    "conversation",
+    "prompt",
+    "background",
 ];
 
 pub(crate) fn refuse_background(request: &Json) -> Result<(), Error> {
@@ -39,7 +54,9 @@ pub(crate) fn share_ceiling(
     for field in CHOICE_COUNTS.into_iter().filter(|field| !request[*field].is_null()) {
         let count = request[field].as_u64().filter(|count| (1..=ceiling).contains(count));
         choices = choices.max(count.ok_or_else(|| {
-            Error::InvalidRequest(format!("{field} must be from 1 to the model's max_output_tokens, {ceiling}"))
+            Error::InvalidRequest(format!(
+                "{field} must be from 1 to the model's max_output_tokens, {ceiling}"
+            ))
         })?);
     }
     let share = ceiling / choices;
@@ -80,7 +97,9 @@ fn walk_part<'a>(place: Place, part: &'a mut Json, slots: &mut Slots<'a>) {
 /// A top-level field of a request, other than its conversation and tools.
 pub(crate) fn walk_setting<'a>(key: &str, value: &'a mut Json, slots: &mut Slots<'a>) {
     match key {
-        "user" | "safety_identifier" | "prompt_cache_key" | "metadata" | "stop" => slots.all(Place::METADATA, value),
+        "user" | "safety_identifier" | "prompt_cache_key" | "metadata" | "stop" => {
+            slots.all(Place::METADATA, value)
+        }
         "response_format" | "text" => slots.all(Place::DEFINITION, value),
         "web_search_options" => slots.fields(Place::METADATA, value),
         "documents" => slots.all(Place::METADATA.of(Kind::Document), value),
@@ -92,7 +111,9 @@ pub(crate) fn walk_setting<'a>(key: &str, value: &'a mut Json, slots: &mut Slots
 pub(crate) fn walk_tools<'a>(place: Place, tools: &'a mut Json, slots: &mut Slots<'a>) {
     for (key, value) in tools.items_mut().iter_mut().flat_map(Json::members_mut) {
         match key {
-            "user_location" => slots.fields(Place { message: place.message, ..Place::METADATA }, value),
+            "user_location" => {
+                slots.fields(Place { message: place.message, ..Place::METADATA }, value)
+            }
             // Credentials for a remote tool are meant to reach the provider, not the model.
             "type" | "authorization" | "headers" => {}
             _ => slots.all(place, value),
@@ -111,7 +132,8 @@ pub(crate) fn narrow_choice(choice: &mut Json, left: &HashSet<String>) -> bool {
     if choice["type"].text() != "allowed_tools" {
         return !left.is_empty() && (!choice.is_object() || left.contains(tool_name(choice)));
     }
-    let holder = if choice["allowed_tools"].is_object() { choice.entry("allowed_tools") } else { choice };
+    let holder =
+        if choice["allowed_tools"].is_object() { choice.entry("allowed_tools") } else { choice };
     holder.retain_at("tools", |tool| left.contains(tool_name(tool)));
     !holder["tools"].items().is_empty()
 }

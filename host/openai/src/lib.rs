@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use baluster_chat::Error;
-use baluster_chat::wire::{Call, Codec, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service};
+use baluster_chat::wire::{
+    Call, Codec, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service,
+};
 use baluster_http::Transport;
 use url::Url;
 
@@ -27,7 +29,8 @@ impl ProviderFactory for OpenAi {
     }
 
     fn create(&self, config: ProviderConfig) -> Result<Arc<dyn Provider>, Error> {
-        let transport = Transport::new(config, "https://api.openai.com/v1", "authorization", "Bearer ")?;
+        let transport =
+            Transport::new(config, "https://api.openai.com/v1", "authorization", "Bearer ")?;
         Ok(Arc::new(Connection(transport)))
     }
 }
@@ -37,7 +40,8 @@ struct Connection(Transport);
 #[async_trait]
 impl Service for Connection {
     async fn send(&self, call: Call) -> Result<Reply, Error> {
-        let path = if call.codec.name() == Responses.name() { "responses" } else { "chat/completions" };
+        let path =
+            if call.codec.name() == Responses.name() { "responses" } else { "chat/completions" };
         self.0.post(path, &["openai-beta"], call).await
     }
 }

@@ -22,7 +22,9 @@ fn folder(name: &str) -> Option<PathBuf> {
 pub(crate) fn compilations() -> Option<Cache> {
     let mut config = CacheConfig::new();
     // Recompressing a popular entry would take seconds of a processor that serves calls.
-    config.with_directory(folder("compiled")?).with_optimized_compression_usage_counter_threshold(u64::MAX);
+    config
+        .with_directory(folder("compiled")?)
+        .with_optimized_compression_usage_counter_threshold(u64::MAX);
     Cache::new(config).ok()
 }
 
@@ -34,7 +36,10 @@ impl Entry {
     pub(crate) fn locate(digest: &str, context: &Context) -> Option<Self> {
         let Context { options, settings, .. } = context;
         let key = format!("{} {digest} {} {settings}", env!("CARGO_PKG_VERSION"), options.memory);
-        options.read.is_empty().then_some(Self(folder("snapshots")?.join(hex::encode(Sha256::digest(key)))))
+        options
+            .read
+            .is_empty()
+            .then_some(Self(folder("snapshots")?.join(hex::encode(Sha256::digest(key)))))
     }
 
     pub(crate) fn read(&self) -> Option<(Profile, Vec<u8>)> {
@@ -53,9 +58,15 @@ impl Entry {
         file.as_file().sync_data().ok()?;
         file.persist(&self.0).ok()?;
 
-        let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
+        let dated =
+            |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
         let mut entries: Vec<_> = fs::read_dir(folder).ok()?.flatten().filter_map(dated).collect();
         entries.sort();
-        entries.iter().rev().skip(MAX_SNAPSHOTS).try_for_each(|(_, path)| fs::remove_file(path)).ok()
+        entries
+            .iter()
+            .rev()
+            .skip(MAX_SNAPSHOTS)
+            .try_for_each(|(_, path)| fs::remove_file(path))
+            .ok()
     }
 }

@@ -24,7 +24,8 @@ pub(crate) struct Runtime {
 }
 
 pub(crate) fn runtime() -> Result<&'static Runtime, LoadError> {
-    static RUNTIME: LazyLock<Result<Runtime, String>> = LazyLock::new(|| start().map_err(|error| format!("{error:#}")));
+    static RUNTIME: LazyLock<Result<Runtime, String>> =
+        LazyLock::new(|| start().map_err(|error| format!("{error:#}")));
     RUNTIME.as_ref().map_err(|error| LoadError::Engine(error.clone()))
 }
 
@@ -46,20 +47,25 @@ fn start() -> wasmtime::Result<Runtime> {
     logging::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
 
     let ticked = engine.clone();
-    let clock = thread::Builder::new().name("baluster-epochs".into()).spawn(move || tick(&ticked))?;
+    let clock =
+        thread::Builder::new().name("baluster-epochs".into()).spawn(move || tick(&ticked))?;
     CLOCK.get_or_init(|| clock.thread().clone());
     Ok(Runtime { engine, linker })
 }
 
 fn pool() -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(MAX_INSTANCES).total_stacks(MAX_INSTANCES).total_memories(MAX_INSTANCES);
+    pool.total_component_instances(MAX_INSTANCES)
+        .total_stacks(MAX_INSTANCES)
+        .total_memories(MAX_INSTANCES);
     // A Python guest has dozens of core modules.
     pool.total_core_instances(MAX_INSTANCES * 64).total_tables(MAX_INSTANCES * 4);
     pool.max_memories_per_module(8).max_tables_per_module(8).table_elements(MAX_TABLE_ELEMENTS);
     pool.max_component_instance_size(4 << 20).max_core_instance_size(4 << 20);
     // Resetting only the pages that a call dirtied is several times faster than unmapping them.
-    pool.linear_memory_keep_resident(2 << 20).table_keep_resident(128 << 10).pagemap_scan(Enabled::Auto);
+    pool.linear_memory_keep_resident(2 << 20)
+        .table_keep_resident(128 << 10)
+        .pagemap_scan(Enabled::Auto);
     pool.max_unused_warm_slots(32);
     pool
 }
@@ -91,7 +97,9 @@ pub(crate) struct Place(());
 impl Place {
     pub(crate) fn take() -> Option<Self> {
         let (taken, place) = (INSTANCES.fetch_add(1, SeqCst), Self(()));
-        if CLOCK_STOPPED.load(SeqCst) && let Some(clock) = CLOCK.get() {
+        if CLOCK_STOPPED.load(SeqCst)
+            && let Some(clock) = CLOCK.get()
+        {
             clock.unpark();
         }
         (taken < MAX_INSTANCES as usize).then_some(place)

@@ -42,7 +42,9 @@ pub enum LoadError {
     #[error("failed to start: {0}")]
     Start(String),
     /// It would see unredacted text and have a way to send it.
-    #[error("is a redactor, which sees unredacted text and so gets no network; remove its http grant")]
+    #[error(
+        "is a redactor, which sees unredacted text and so gets no network; remove its http grant"
+    )]
     NetworkedRedactor,
     /// The machine cannot run the sandbox.
     #[error("cannot run, because the sandbox did not start: {0}")]

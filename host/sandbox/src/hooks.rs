@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use baluster_chat::hooks::{
-    AnswerGuardrail, CallInfo, Decision, Edit, OfferedTool, Piece, Reading, Redactor, RequestGuardrail, Review,
-    Segment, ToolCallGuardrail, ToolPolicy, Verdict,
+    AnswerGuardrail, CallInfo, Decision, Edit, OfferedTool, Piece, Reading, Redactor,
+    RequestGuardrail, Review, Segment, ToolCallGuardrail, ToolPolicy, Verdict,
 };
 use baluster_chat::{PluginFault, ToolCall};
 use wasmtime::Store;
@@ -38,11 +38,17 @@ macro_rules! invoke {
 }
 
 impl Plugin {
-    async fn instantiate(&self, store: &mut Store<State>, call: &CallInfo) -> wasmtime::Result<Instance> {
+    async fn instantiate(
+        &self,
+        store: &mut Store<State>,
+        call: &CallInfo,
+    ) -> wasmtime::Result<Instance> {
         let instance = self.linked.pre.instantiate_async(&mut *store).await?;
         if self.profile.no_snapshot.is_some() {
             let lifecycle = self.linked.lifecycle.load(&mut *store, &instance)?;
-            if let Err(faults) = lifecycle.call_configure(&mut *store, &self.context.settings).await? {
+            if let Err(faults) =
+                lifecycle.call_configure(&mut *store, &self.context.settings).await?
+            {
                 store.data().output.line(&faults.join("\n"));
                 return Err(PluginFault::Reported.into());
             }
@@ -56,7 +62,11 @@ impl Plugin {
 
 #[async_trait]
 impl Redactor for Plugin {
-    async fn redact(&self, call: &CallInfo, segments: &[Segment<'_>]) -> Result<Vec<Edit>, PluginFault> {
+    async fn redact(
+        &self,
+        call: &CallInfo,
+        segments: &[Segment<'_>],
+    ) -> Result<Vec<Edit>, PluginFault> {
         let segments: Vec<_> = segments.iter().map(lower).collect();
         let edits = invoke!(self, call, redactor.call_redact(&segments));
         Ok(edits.into_iter().map(lift_edit).collect())
@@ -65,7 +75,11 @@ impl Redactor for Plugin {
 
 #[async_trait]
 impl RequestGuardrail for Plugin {
-    async fn check_request(&self, call: &CallInfo, segments: &[Segment<'_>]) -> Result<Verdict, PluginFault> {
+    async fn check_request(
+        &self,
+        call: &CallInfo,
+        segments: &[Segment<'_>],
+    ) -> Result<Verdict, PluginFault> {
         let segments: Vec<_> = segments.iter().map(lower).collect();
         Ok(lift_verdict(invoke!(self, call, request_guardrail.call_check_request(&segments))))
     }
@@ -77,23 +91,40 @@ impl AnswerGuardrail for Plugin {
         self.profile.reading
     }
 
-    async fn check_answer(&self, call: &CallInfo, pieces: &[Piece<'_>]) -> Result<Review, PluginFault> {
-        let pieces = pieces.iter().map(|&Piece { ref segment, context, starts_here, more_follows, .. }| {
-            answer_guardrail::Piece { segment: lower(segment), context, starts_here, more_follows }
-        });
+    async fn check_answer(
+        &self,
+        call: &CallInfo,
+        pieces: &[Piece<'_>],
+    ) -> Result<Review, PluginFault> {
+        let pieces = pieces.iter().map(
+            |&Piece { ref segment, context, starts_here, more_follows, .. }| {
+                answer_guardrail::Piece {
+                    segment: lower(segment),
+                    context,
+                    starts_here,
+                    more_follows,
+                }
+            },
+        );
         let pieces: Vec<_> = pieces.collect();
         let result = invoke!(self, call, answer_guardrail.call_check_answer(&pieces));
         let mut review = Review::default();
         review.verdict = lift_verdict(result.verdict);
         review.edits = result.edits.into_iter().map(lift_edit).collect();
-        review.holds = result.holds.iter().map(|hold| (hold.piece as usize, hold.offset as usize)).collect();
+        review.holds =
+            result.holds.iter().map(|hold| (hold.piece as usize, hold.offset as usize)).collect();
         Ok(review)
     }
 }
 
 #[async_trait]
 impl ToolPolicy for Plugin {
-    async fn judge_tools(&self, call: &CallInfo, tools: &[OfferedTool], segments: &[Segment<'_>]) -> Result<Vec<Decision>, PluginFault> {
+    async fn judge_tools(
+        &self,
+        call: &CallInfo,
+        tools: &[OfferedTool],
+        segments: &[Segment<'_>],
+    ) -> Result<Vec<Decision>, PluginFault> {
         let tools = tools.iter().map(|tool| tool_policy::Tool {
             name: &tool.name,
             executor: if tool.run_by_provider { "provider" } else { "client" },
@@ -114,8 +145,15 @@ impl ToolPolicy for Plugin {
 
 #[async_trait]
 impl ToolCallGuardrail for Plugin {
-    async fn check_tool_call(&self, call: &CallInfo, tool_call: &ToolCall) -> Result<Verdict, PluginFault> {
-        let tool_call = tool_call_guardrail::ToolCall { name: &tool_call.name, arguments: &tool_call.arguments };
+    async fn check_tool_call(
+        &self,
+        call: &CallInfo,
+        tool_call: &ToolCall,
+    ) -> Result<Verdict, PluginFault> {
+        let tool_call = tool_call_guardrail::ToolCall {
+            name: &tool_call.name,
+            arguments: &tool_call.arguments,
+        };
         Ok(lift_verdict(invoke!(self, call, tool_call_guardrail.call_check_tool_call(tool_call))))
     }
 }
@@ -126,7 +164,12 @@ fn lower<'a>(segment: &Segment<'a>) -> types::Segment<'a> {
 }
 
 fn lift_edit(edit: types::Edit) -> Edit {
-    Edit::new(edit.segment as usize, edit.start as usize..edit.end as usize, edit.rule, edit.replacement)
+    Edit::new(
+        edit.segment as usize,
+        edit.start as usize..edit.end as usize,
+        edit.rule,
+        edit.replacement,
+    )
 }
 
 fn lift_verdict(verdict: types::Verdict) -> Verdict {

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use wasmtime::component::{Component, InstancePre};
 
 use crate::LoadError;
-use crate::bindings::{answer_guardrail, lifecycle, request_guardrail, request_redactor, tool_call_guardrail, tool_policy};
+use crate::bindings::{
+    answer_guardrail, lifecycle, request_guardrail, request_redactor, tool_call_guardrail,
+    tool_policy,
+};
 use crate::engine::Runtime;
 use crate::state::State;
 
@@ -30,8 +33,13 @@ pub enum Hook {
 }
 
 impl Hook {
-    const ALL: [Self; 5] =
-        [Self::RequestRedactor, Self::RequestGuardrail, Self::AnswerGuardrail, Self::ToolPolicy, Self::ToolCallGuardrail];
+    const ALL: [Self; 5] = [
+        Self::RequestRedactor,
+        Self::RequestGuardrail,
+        Self::AnswerGuardrail,
+        Self::ToolPolicy,
+        Self::ToolCallGuardrail,
+    ];
 
     /// The name of its interface.
     pub fn as_str(self) -> &'static str {
@@ -71,13 +79,17 @@ impl Linked {
         let component = Component::from_binary(&runtime.engine, bytes)
             .map_err(|error| LoadError::Invalid(error.root_cause().to_string()))?;
         let shape = component.component_type();
-        let imports: Vec<String> = shape.imports(&runtime.engine).map(|(name, _)| name.into()).collect();
+        let imports: Vec<String> =
+            shape.imports(&runtime.engine).map(|(name, _)| name.into()).collect();
         let exports: Vec<&str> = shape.exports(&runtime.engine).map(|(name, _)| name).collect();
-        let mut all = exports.iter().copied().chain(imports.iter().map(String::as_str)).filter_map(ours);
+        let mut all =
+            exports.iter().copied().chain(imports.iter().map(String::as_str)).filter_map(ours);
         if let Some((_, version)) = all.find(|(_, version)| !version.starts_with(COMPATIBLE)) {
             return Err(LoadError::OtherVersion(version.into()));
         }
-        let exported = |hook: &Hook| exports.iter().filter_map(|name| ours(name)).any(|(name, _)| name == hook.as_str());
+        let exported = |hook: &Hook| {
+            exports.iter().filter_map(|name| ours(name)).any(|(name, _)| name == hook.as_str())
+        };
         let hooks: Vec<Hook> = Hook::ALL.into_iter().filter(exported).collect();
         if hooks.is_empty() {
             return Err(LoadError::NoHook);
@@ -86,7 +98,11 @@ impl Linked {
         let pre = runtime.linker.instantiate_pre(&component).map_err(mismatch)?;
         macro_rules! probe {
             ($hook:ident, $interface:ident) => {
-                hooks.contains(&Hook::$hook).then(|| $interface::GuestIndices::new(&pre)).transpose().map_err(mismatch)?
+                hooks
+                    .contains(&Hook::$hook)
+                    .then(|| $interface::GuestIndices::new(&pre))
+                    .transpose()
+                    .map_err(mismatch)?
             };
         }
         Ok(Self {

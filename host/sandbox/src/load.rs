@@ -15,7 +15,10 @@ use wasmtime_wizer::Wizer;
 use crate::bindings::lifecycle;
 use crate::interface::{Linked, check_header};
 use crate::state::{Context, State};
-use crate::{Description, Hook, LoadError, Options, Plugin, Profile, cache, engine, network, settings, snapshot};
+use crate::{
+    Description, Hook, LoadError, Options, Plugin, Profile, cache, engine, network, settings,
+    snapshot,
+};
 
 /// Configuring may take this long, or the plugin's own timeout if that is longer.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
@@ -41,9 +44,14 @@ pub(crate) fn load(bytes: &[u8], options: Options, use_cache: bool) -> Result<Pl
 /// Blocks while it compiles.
 pub(crate) fn describe(bytes: &[u8]) -> Result<Description, LoadError> {
     let context = context(bytes, Options::default())?;
-    let instrumented = Wizer::new().instrument_component(bytes).map(|(_, instrumented)| instrumented);
+    let instrumented =
+        Wizer::new().instrument_component(bytes).map(|(_, instrumented)| instrumented);
     let linked = Linked::new(context.runtime, instrumented.as_deref().unwrap_or(bytes))?;
-    let started = Handle::current().block_on(Started::new(&linked, &context, hex::encode(Sha256::digest(bytes))))?;
+    let started = Handle::current().block_on(Started::new(
+        &linked,
+        &context,
+        hex::encode(Sha256::digest(bytes)),
+    ))?;
     Ok(started.description)
 }
 
@@ -63,24 +71,38 @@ async fn prepare(
 ) -> Result<(Profile, Linked), LoadError> {
     let (wizer, began) = (Wizer::new(), Instant::now());
     let instrumented = wizer.instrument_component(bytes);
-    let linked = Linked::new(context.runtime, instrumented.as_ref().map_or(bytes, |(_, bytes)| bytes))?;
+    let linked =
+        Linked::new(context.runtime, instrumented.as_ref().map_or(bytes, |(_, bytes)| bytes))?;
     let compile_time = began.elapsed();
     let mut started = Started::new(&linked, context, digest).await?;
-    settings::check(&started.description.settings_schema, &Value::Object(context.options.settings.clone()))?;
+    settings::check(
+        &started.description.settings_schema,
+        &Value::Object(context.options.settings.clone()),
+    )?;
     let mut profile = started.configure(context).await?;
     profile.compile_time = compile_time;
 
     let snapshot = async {
-        let (plan, _) = instrumented.map_err(|error| format!("wizer refuses it: {}", error.root_cause()))?;
+        let (plan, _) =
+            instrumented.map_err(|error| format!("wizer refuses it: {}", error.root_cause()))?;
         if !started.store.data().handles.is_empty() {
-            return Err("it holds a WASI handle after configure, as printing or opening a file leaves one".into());
+            return Err(
+                "it holds a WASI handle after configure, as printing or opening a file leaves one"
+                    .into(),
+            );
         }
         started.store.set_hostcall_fuel(usize::MAX);
-        let mut reader = snapshot::Reader { store: &mut started.store, instance: started.instance, failed: false };
-        let snapshot = wizer.snapshot_component(&plan, &mut reader).await.ok().filter(|_| !reader.failed);
+        let mut reader = snapshot::Reader {
+            store: &mut started.store,
+            instance: started.instance,
+            failed: false,
+        };
+        let snapshot =
+            wizer.snapshot_component(&plan, &mut reader).await.ok().filter(|_| !reader.failed);
         let snapshot = snapshot.ok_or("its memory could not be read")?;
         let began = Instant::now();
-        let linked = Linked::new(context.runtime, &snapshot).map_err(|error| format!("its snapshot {error}"))?;
+        let linked = Linked::new(context.runtime, &snapshot)
+            .map_err(|error| format!("its snapshot {error}"))?;
         Ok((linked, snapshot, began.elapsed()))
     };
     match snapshot.await {
@@ -102,11 +124,19 @@ struct Started {
 }
 
 impl Started {
-    async fn new(linked: &Linked, context: &Arc<Context>, digest: String) -> Result<Self, LoadError> {
-        let mut store = context.store(true).map_err(|fault| LoadError::Start(format!("it {fault}")))?;
-        let instance = step(context, &mut store, async |store| linked.pre.instantiate_async(store).await).await?;
+    async fn new(
+        linked: &Linked,
+        context: &Arc<Context>,
+        digest: String,
+    ) -> Result<Self, LoadError> {
+        let mut store =
+            context.store(true).map_err(|fault| LoadError::Start(format!("it {fault}")))?;
+        let instance =
+            step(context, &mut store, async |store| linked.pre.instantiate_async(store).await)
+                .await?;
         let lifecycle = linked.check_signatures(&mut store, &instance)?;
-        let described = step(context, &mut store, async |store| lifecycle.call_describe(store).await).await?;
+        let described =
+            step(context, &mut store, async |store| lifecycle.call_describe(store).await).await?;
         let description = Description {
             name: described.name,
             version: described.version,
@@ -120,20 +150,34 @@ impl Started {
 
     async fn configure(&mut self, context: &Context) -> Result<Profile, LoadError> {
         let began = Instant::now();
-        let configure = async |store: &mut Store<State>| self.lifecycle.call_configure(store, &context.settings).await;
-        let activation = step(context, &mut self.store, configure).await?.map_err(|mut faults| {
-            faults.extend(faults.is_empty().then(|| "the plugin refuses them and gives no reason".into()));
-            LoadError::Settings(faults.iter().map(|fault| with_grant_hint(format!("settings: {fault}"))).collect())
-        })?;
+        let configure = async |store: &mut Store<State>| {
+            self.lifecycle.call_configure(store, &context.settings).await
+        };
+        let activation =
+            step(context, &mut self.store, configure).await?.map_err(|mut faults| {
+                faults.extend(
+                    faults.is_empty().then(|| "the plugin refuses them and gives no reason".into()),
+                );
+                LoadError::Settings(
+                    faults
+                        .iter()
+                        .map(|fault| with_grant_hint(format!("settings: {fault}")))
+                        .collect(),
+                )
+            })?;
         let exported = |name: &String| {
             let hook = self.description.exported.iter().find(|hook| hook.as_str() == name);
-            hook.copied().ok_or_else(|| LoadError::Start(format!("it activates {name:?}, which is no hook that it exports")))
+            hook.copied().ok_or_else(|| {
+                LoadError::Start(format!("it activates {name:?}, which is no hook that it exports"))
+            })
         };
         let readings = [Reading::Incremental, Reading::Window, Reading::Whole];
         let reading = readings.into_iter().find(|reading| reading.as_str() == activation.reading);
         Ok(Profile {
             active: activation.hooks.iter().map(exported).collect::<Result<_, _>>()?,
-            reading: reading.ok_or_else(|| LoadError::Start("its reading is not incremental, window or whole".into()))?,
+            reading: reading.ok_or_else(|| {
+                LoadError::Start("its reading is not incremental, window or whole".into())
+            })?,
             description: self.description.clone(),
             no_snapshot: None,
             compile_time: Duration::ZERO,
@@ -158,7 +202,9 @@ async fn step<T>(
         PluginFault::Trap(trap) => format!("it crashed ({trap})"),
         other => format!("it {other}"),
     };
-    Err(LoadError::Start(with_grant_hint(format!("{what}\n{}", store.data().output.take()).trim_end().into())))
+    Err(LoadError::Start(with_grant_hint(
+        format!("{what}\n{}", store.data().output.take()).trim_end().into(),
+    )))
 }
 
 /// To a guest, a folder that is not granted does not exist, so only its own words reveal a denial.

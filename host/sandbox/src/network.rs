@@ -21,7 +21,8 @@ type Exchange = Result<(http::Response<WasiBody>, Completion), Error>;
 
 pub(crate) fn client(grants: &[HttpGrant]) -> reqwest::Result<reqwest::Client> {
     let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    let uses_tls = grants.iter().any(|grant| grant.origin.ascii_serialization().starts_with("https"));
+    let uses_tls =
+        grants.iter().any(|grant| grant.origin.ascii_serialization().starts_with("https"));
     if uses_tls { client } else { client.tls_certs_only([]) }.build()
 }
 
@@ -46,7 +47,9 @@ impl Network {
         let url = Url::parse(&uri.to_string()).ok()?;
         let Context { options, client, settings, .. } = &*self.context;
         let Some(grant) = options.http.iter().find(|grant| grant.origin == url.origin()) else {
-            if let Some(listener) = &options.listener && !std::mem::replace(&mut self.denied, true) {
+            if let Some(listener) = &options.listener
+                && !std::mem::replace(&mut self.denied, true)
+            {
                 let origin = url.origin().ascii_serialization();
                 let line = format!("http = [{{ origin = \"{origin}\" }}]");
                 listener(Note::Denied { line: &line, configured: settings.contains(&origin) });
@@ -79,7 +82,11 @@ impl WasiHttpHooks for Network {
             }
             let response = outgoing.headers(head.headers).body(body.to_bytes()).send().await;
             let response = response.map_err(|error| {
-                if error.is_connect() { Error::ConnectionRefused } else { Error::ConnectionTerminated }
+                if error.is_connect() {
+                    Error::ConnectionRefused
+                } else {
+                    Error::ConnectionTerminated
+                }
             })?;
             let (head, body) = http::Response::from(response).into_parts();
             let body = Limited::new(body, MAX_BODY).collect().await.map_err(|error| {

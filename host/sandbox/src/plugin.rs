@@ -62,7 +62,10 @@ impl Plugin {
     }
 
     /// Like [`Self::load`], but runs `configure` even if its snapshot is cached.
-    pub async fn load_afresh(component: Cow<'static, [u8]>, options: Options) -> Result<Self, LoadError> {
+    pub async fn load_afresh(
+        component: Cow<'static, [u8]>,
+        options: Options,
+    ) -> Result<Self, LoadError> {
         blocking(move || load::load(&component, options, false)).await
     }
 
@@ -77,6 +80,10 @@ impl Plugin {
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, LoadError> + Send + 'static) -> Result<T, LoadError> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| LoadError::Invalid(error.to_string()))?
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, LoadError> + Send + 'static,
+) -> Result<T, LoadError> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| LoadError::Invalid(error.to_string()))?
 }

@@ -17,8 +17,10 @@ impl Reader<'_> {
     async fn call<R: Lift + 'static>(&mut self, interface: &str, name: &str) -> Option<R> {
         let result = async {
             let interface = self.instance.get_export_index(&mut *self.store, None, interface)?;
-            let export = self.instance.get_export_index(&mut *self.store, Some(&interface), name)?;
-            let function = self.instance.get_typed_func::<(), (R,)>(&mut *self.store, export).ok()?;
+            let export =
+                self.instance.get_export_index(&mut *self.store, Some(&interface), name)?;
+            let function =
+                self.instance.get_typed_func::<(), (R,)>(&mut *self.store, export).ok()?;
             Some(function.call_async(&mut *self.store, ()).await.ok()?.0)
         }
         .await;
@@ -28,7 +30,12 @@ impl Reader<'_> {
 }
 
 impl ComponentInstanceState for Reader<'_> {
-    async fn call_func_ret_list_u8(&mut self, interface: &str, name: &str, contents: impl FnOnce(&[u8]) + Send) {
+    async fn call_func_ret_list_u8(
+        &mut self,
+        interface: &str,
+        name: &str,
+        contents: impl FnOnce(&[u8]) + Send,
+    ) {
         let list = self.call::<WasmList<u8>>(interface, name).await;
         contents(list.as_ref().map_or(&[], |list| list.as_le_slice(&*self.store)));
     }

@@ -7,7 +7,10 @@ use baluster_chat::PluginFault;
 use baluster_chat::hooks::CallInfo;
 use wasmtime::component::ResourceTable;
 use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
-use wasmtime_wasi::{Deterministic, FsPerms, HostMonotonicClock, HostWallClock, I32Exit, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{
+    Deterministic, FsPerms, HostMonotonicClock, HostWallClock, I32Exit, WasiCtx, WasiCtxView,
+    WasiView,
+};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::bindings::{call, logging};
@@ -64,7 +67,9 @@ impl Context {
         store.set_hostcall_fuel(MAX_TRANSFER);
         store.set_epoch_deadline(2);
         // Tokio's own yield lets timers and sockets run before the guest goes on.
-        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+        store.epoch_deadline_callback(|_| {
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
         Ok(store)
     }
 }
@@ -102,7 +107,8 @@ impl State {
             }
         }
         if repeatable {
-            let bytes = || Deterministic::new((0..=250).map(|byte: u8| byte.wrapping_mul(167)).collect());
+            let bytes =
+                || Deterministic::new((0..=250).map(|byte: u8| byte.wrapping_mul(167)).collect());
             wasi.secure_random(bytes()).insecure_random(bytes()).insecure_random_seed(1);
             wasi.wall_clock(Stopped).monotonic_clock(Stopped);
         }
@@ -123,7 +129,9 @@ impl Drop for State {
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let ctx = self.wasi.get_or_insert_with(|| Self::build_wasi(&self.context, &self.output, self.repeatable));
+        let ctx = self
+            .wasi
+            .get_or_insert_with(|| Self::build_wasi(&self.context, &self.output, self.repeatable));
         WasiCtxView { ctx, table: &mut self.handles }
     }
 }

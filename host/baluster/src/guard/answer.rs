@@ -13,7 +13,11 @@ use crate::plugins::Plugin;
 use crate::{Error, PluginFault};
 
 impl Guard {
-    pub(crate) async fn inspect_answer(&mut self, codec: &dyn Codec, answer: &mut Json) -> Result<(), Error> {
+    pub(crate) async fn inspect_answer(
+        &mut self,
+        codec: &dyn Codec,
+        answer: &mut Json,
+    ) -> Result<(), Error> {
         let mut slots = Slots::default();
         codec.answer_text(answer, &mut slots);
         let slots = self.set_aside(slots);
@@ -68,15 +72,24 @@ impl Guard {
     }
 
     /// Calls one answer hook, and acts on its verdict. Its edits and holds are valid.
-    pub(super) async fn review(&self, plugin: &Plugin, guardrail: &dyn AnswerGuardrail, pieces: &[Piece<'_>]) -> Result<Option<Review>, Error> {
+    pub(super) async fn review(
+        &self,
+        plugin: &Plugin,
+        guardrail: &dyn AnswerGuardrail,
+        pieces: &[Piece<'_>],
+    ) -> Result<Option<Review>, Error> {
         let checked = async {
             let mut review = guardrail.check_answer(&self.info, pieces).await?;
             let segments: Vec<Segment<'_>> = pieces.iter().map(|piece| piece.segment).collect();
             review.edits = edits::accept(review.edits, &segments)?;
             review.verdict = edits::tidy(review.verdict);
-            let valid = |&(piece, offset): &(usize, usize)| segments.get(piece).is_some_and(|segment| segment.text.is_char_boundary(offset));
+            let valid = |&(piece, offset): &(usize, usize)| {
+                segments.get(piece).is_some_and(|segment| segment.text.is_char_boundary(offset))
+            };
             if !review.holds.iter().all(valid) {
-                return Err(PluginFault::BadResult("a hold that is out of bounds or splits a character".into()));
+                return Err(PluginFault::BadResult(
+                    "a hold that is out of bounds or splits a character".into(),
+                ));
             }
             Ok(review)
         };

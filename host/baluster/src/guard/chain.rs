@@ -49,7 +49,8 @@ struct Link {
 impl Link {
     fn piece(&self, kind: Kind, ends: bool) -> Piece<'_> {
         let mut piece = Piece::whole(Segment::new(Role::Assistant, kind, &self.pending));
-        (piece.context, piece.starts_here, piece.more_follows) = (&self.context, !self.context_is_cut, !ends);
+        (piece.context, piece.starts_here, piece.more_follows) =
+            (&self.context, !self.context_is_cut, !ends);
         piece
     }
 
@@ -77,7 +78,9 @@ pub(crate) struct Chain {
 impl Chain {
     pub(crate) async fn advance(&mut self, guard: &Guard, steps: &mut [Step]) -> Result<(), Error> {
         let set = Arc::clone(&guard.set);
-        for (position, (plugin, guardrail)) in set.with(|plugin| &plugin.answer_guardrail).enumerate() {
+        for (position, (plugin, guardrail)) in
+            set.with(|plugin| &plugin.answer_guardrail).enumerate()
+        {
             for step in steps.iter_mut() {
                 let links = &mut step.lane.links;
                 links.resize_with(links.len().max(position + 1), Link::default);
@@ -86,7 +89,9 @@ impl Chain {
                     step.text.clear();
                 }
             }
-            if !self.retired.contains(&position) && !ask(guard, plugin, guardrail, position, steps).await? {
+            if !self.retired.contains(&position)
+                && !ask(guard, plugin, guardrail, position, steps).await?
+            {
                 self.retired.push(position);
             }
             if self.retired.contains(&position) {
@@ -96,7 +101,10 @@ impl Chain {
                 }
             }
         }
-        for step in steps.iter_mut().filter(|step| !guard.masks.is_empty() && step.lane.kind != Kind::SignedReasoning) {
+        for step in steps
+            .iter_mut()
+            .filter(|step| !guard.masks.is_empty() && step.lane.kind != Kind::SignedReasoning)
+        {
             step.lane.unrestored.push_str(&step.text);
             step.text = guard.masks.release(&mut step.lane.unrestored, !step.ends);
         }
@@ -105,18 +113,34 @@ impl Chain {
 }
 
 /// Calls one plugin once, for every lane that is due. Returns whether it stays in the chain.
-async fn ask(guard: &Guard, plugin: &Plugin, guardrail: &dyn AnswerGuardrail, position: usize, steps: &mut [Step]) -> Result<bool, Error> {
-    let (reading, window) = (plugin.summary.reading.unwrap_or(Reading::Window), plugin.summary.window);
+async fn ask(
+    guard: &Guard,
+    plugin: &Plugin,
+    guardrail: &dyn AnswerGuardrail,
+    position: usize,
+    steps: &mut [Step],
+) -> Result<bool, Error> {
+    let (reading, window) =
+        (plugin.summary.reading.unwrap_or(Reading::Window), plugin.summary.window);
     let max_held = guard.record.shared().settings.max_held;
     let is_due = |step: &Step| {
         let Link { pending, ask_at, .. } = &step.lane.links[position];
-        let grown = pending.len() >= (*ask_at).min(max_held + 1) && (reading != Reading::Window || pending.len() > window);
+        let grown = pending.len() >= (*ask_at).min(max_held + 1)
+            && (reading != Reading::Window || pending.len() > window);
         !pending.is_empty() && (step.ends || reading != Reading::Whole && grown)
     };
     let due: Vec<usize> = (0..steps.len()).filter(|index| is_due(&steps[*index])).collect();
     if !due.is_empty() {
-        let pieces: Vec<_> = due.iter().map(|index| &steps[*index]).map(|step| step.lane.links[position].piece(step.lane.kind, step.ends)).collect();
-        let Some(review) = guard.review(plugin, guardrail, &pieces).await?.filter(|review| review.verdict == Verdict::Allow) else {
+        let pieces: Vec<_> = due
+            .iter()
+            .map(|index| &steps[*index])
+            .map(|step| step.lane.links[position].piece(step.lane.kind, step.ends))
+            .collect();
+        let Some(review) = guard
+            .review(plugin, guardrail, &pieces)
+            .await?
+            .filter(|review| review.verdict == Verdict::Allow)
+        else {
             return Ok(false);
         };
         let holds = holds(&review, &pieces, reading, window);

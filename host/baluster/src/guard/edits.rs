@@ -14,14 +14,19 @@ const MAX_REASON: usize = 1024;
 
 /// Sorts valid edits and merges those that overlap: the one that starts first, and then the
 /// longest, gives the rule and replacement for them all. Edits to signed text are dropped.
-pub(super) fn accept(mut edits: Vec<Edit>, segments: &[Segment<'_>]) -> Result<Vec<Edit>, PluginFault> {
+pub(super) fn accept(
+    mut edits: Vec<Edit>,
+    segments: &[Segment<'_>],
+) -> Result<Vec<Edit>, PluginFault> {
     if edits.len() > MAX_EDITS {
         return Err(PluginFault::BadResult(format!("more than {MAX_EDITS} edits")));
     }
     for edit in &edits {
         check_rule(&edit.rule)?;
         let bad = |problem: &str| Err(PluginFault::BadResult(format!("an edit {problem}")));
-        let Some(segment) = segments.get(edit.segment) else { return bad("to a segment that does not exist") };
+        let Some(segment) = segments.get(edit.segment) else {
+            return bad("to a segment that does not exist");
+        };
         if edit.range.is_empty() || edit.range.end > segment.text.len() {
             return bad("whose range is empty or out of bounds");
         }
@@ -57,9 +62,14 @@ fn check_rule(rule: &str) -> Result<(), PluginFault> {
     if (1..=64).contains(&rule.len()) && rule.bytes().all(allowed) {
         return Ok(());
     }
-    Err(PluginFault::BadResult("a rule name that is not 1 to 64 ASCII letters, digits or _-.:/[]".into()))
+    Err(PluginFault::BadResult(
+        "a rule name that is not 1 to 64 ASCII letters, digits or _-.:/[]".into(),
+    ))
 }
 
 pub(super) fn splices(edits: &[Edit]) -> Vec<Splice> {
-    edits.iter().map(|edit| Splice { range: edit.range.clone(), replacement: edit.replacement.clone() }).collect()
+    edits
+        .iter()
+        .map(|edit| Splice { range: edit.range.clone(), replacement: edit.replacement.clone() })
+        .collect()
 }

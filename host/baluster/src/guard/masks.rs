@@ -42,13 +42,24 @@ impl Masks {
     /// Turns a redactor's edits into masks, and adds one for each later occurrence of their values:
     /// a restored answer that comes back as history must give the same bytes, wherever the model put
     /// the value. Also returns the segments in which a value was first found.
-    pub(super) fn mask(&mut self, key: &SecretString, caller: &str, segments: &[Segment<'_>], mut edits: Vec<Edit>) -> Result<(Vec<Edit>, Vec<usize>), Error> {
+    pub(super) fn mask(
+        &mut self,
+        key: &SecretString,
+        caller: &str,
+        segments: &[Segment<'_>],
+        mut edits: Vec<Edit>,
+    ) -> Result<(Vec<Edit>, Vec<usize>), Error> {
         let (mut found, mut known) = (Vec::<Found<'_>>::new(), HashMap::new());
         for edit in &mut edits {
             let value = &segments[edit.segment].text[edit.range.clone()];
             let index = *known.entry(value).or_insert_with(|| {
                 let placeholder = placeholder(key, caller, &edit.rule, value);
-                found.push(Found { value, at: (edit.segment, edit.range.start), rule: edit.rule.clone(), placeholder });
+                found.push(Found {
+                    value,
+                    at: (edit.segment, edit.range.start),
+                    rule: edit.rule.clone(),
+                    placeholder,
+                });
                 found.len() - 1
             });
             edit.replacement.clone_from(&found[index].placeholder);
@@ -58,20 +69,30 @@ impl Masks {
             let value = Splice::apply(value, &splices(&self.restorations(0, value)));
             self.values.insert(placeholder.clone(), value);
         }
-        let maskable = |segment: &Segment<'_>| segment.kind != Kind::ToolDefinition && segment.role != Role::Instructions;
+        let maskable = |segment: &Segment<'_>| {
+            segment.kind != Kind::ToolDefinition && segment.role != Role::Instructions
+        };
         let edits = add_occurrences(&found, segments, maskable, edits)?;
         Ok((edits, found.iter().map(|found| found.at.0).collect()))
     }
 
     /// The edits that put the real values back.
     pub(super) fn restore(&self, segments: &[Segment<'_>]) -> Vec<Edit> {
-        let unsigned = segments.iter().enumerate().filter(|(_, segment)| segment.kind != Kind::SignedReasoning);
+        let unsigned = segments
+            .iter()
+            .enumerate()
+            .filter(|(_, segment)| segment.kind != Kind::SignedReasoning);
         unsigned.flat_map(|(index, segment)| self.restorations(index, segment.text)).collect()
     }
 
     /// The edits that mask every value again.
     pub(super) fn conceal(&self, segments: &[Segment<'_>]) -> Result<Vec<Edit>, Error> {
-        let found = self.values.iter().map(|(placeholder, value)| Found { value, at: (0, 0), rule: String::new(), placeholder: placeholder.clone() });
+        let found = self.values.iter().map(|(placeholder, value)| Found {
+            value,
+            at: (0, 0),
+            rule: String::new(),
+            placeholder: placeholder.clone(),
+        });
         add_occurrences(&found.collect::<Vec<_>>(), segments, |_| true, Vec::new())
     }
 
@@ -80,7 +101,8 @@ impl Masks {
     pub(super) fn release(&self, pending: &mut String, more_follows: bool) -> String {
         let started = memchr::memrchr(b'[', pending.as_bytes()).filter(|start| {
             let tail = &pending[*start..];
-            let next = self.values.range::<str, _>((Bound::Excluded(tail), Bound::Unbounded)).next();
+            let next =
+                self.values.range::<str, _>((Bound::Excluded(tail), Bound::Unbounded)).next();
             more_follows && next.is_some_and(|(placeholder, _)| placeholder.starts_with(tail))
         });
         let held = pending.split_off(started.unwrap_or(pending.len()));
@@ -99,25 +121,39 @@ impl Masks {
 }
 
 fn placeholder(key: &SecretString, caller: &str, rule: &str, value: &str) -> String {
-    let mut mac = <Hmac<Sha256> as KeyInit>::new_from_slice(key.expose_secret().as_bytes()).expect("HMAC takes a key of any length");
+    let mut mac = <Hmac<Sha256> as KeyInit>::new_from_slice(key.expose_secret().as_bytes())
+        .expect("HMAC takes a key of any length");
     for part in [&(caller.len() as u64).to_le_bytes(), caller.as_bytes(), value.as_bytes()] {
         mac.update(part);
     }
     let hash = mac.finalize().into_bytes();
-    let letter = |pair: &[u8]| char::from(b'a' + (u16::from_le_bytes([pair[0], pair[1]]) % 26) as u8);
+    let letter =
+        |pair: &[u8]| char::from(b'a' + (u16::from_le_bytes([pair[0], pair[1]]) % 26) as u8);
     let tag: String = hash.chunks(2).take(TAG_LETTERS).map(letter).collect();
     format!("[{}-{tag}]", rule.replace('[', "-").replace(']', ""))
 }
 
 /// Adds an edit wherever a value occurs after it was first found, and no other edit is.
-fn add_occurrences(found: &[Found<'_>], segments: &[Segment<'_>], maskable: impl Fn(&Segment<'_>) -> bool, edits: Vec<Edit>) -> Result<Vec<Edit>, Error> {
+fn add_occurrences(
+    found: &[Found<'_>],
+    segments: &[Segment<'_>],
+    maskable: impl Fn(&Segment<'_>) -> bool,
+    edits: Vec<Edit>,
+) -> Result<Vec<Edit>, Error> {
     if found.is_empty() {
         return Ok(edits);
     }
-    let too_many = || Error::TooLarge(format!("the request holds more than {MAX_EDITS} values to mask; send fewer"));
-    let searcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(found.iter().map(|found| found.value));
+    let too_many = || {
+        Error::TooLarge(format!(
+            "the request holds more than {MAX_EDITS} values to mask; send fewer"
+        ))
+    };
+    let searcher = AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .build(found.iter().map(|found| found.value));
     let searcher = searcher.map_err(|_| too_many())?;
-    let (mut all, mut edits, mut budget) = (Vec::new(), edits.into_iter().peekable(), 2 * MAX_EDITS);
+    let (mut all, mut edits, mut budget) =
+        (Vec::new(), edits.into_iter().peekable(), 2 * MAX_EDITS);
     for (index, segment) in segments.iter().enumerate() {
         let mut matches = Vec::new();
         if segment.kind != Kind::SignedReasoning && maskable(segment) {
@@ -129,7 +165,9 @@ fn add_occurrences(found: &[Found<'_>], segments: &[Segment<'_>], maskable: impl
         }
         let mut free_from = 0;
         for hit in matches {
-            while let Some(edit) = edits.next_if(|edit| edit.segment == index && edit.range.start < hit.end()) {
+            while let Some(edit) =
+                edits.next_if(|edit| edit.segment == index && edit.range.start < hit.end())
+            {
                 free_from = edit.range.end;
                 all.push(edit);
             }

@@ -55,7 +55,14 @@ impl Guard {
     pub(crate) fn new(record: &Record, info: CallInfo) -> Self {
         let set = record.shared().plugins.load_full();
         record.report().plugins = Some(Arc::clone(&set));
-        Self { set, info, record: record.clone(), masks: Masks::default(), offered: Vec::new(), trail: None }
+        Self {
+            set,
+            info,
+            record: record.clone(),
+            masks: Masks::default(),
+            offered: Vec::new(),
+            trail: None,
+        }
     }
 
     pub(crate) fn enforces_on_answers(&self) -> bool {
@@ -63,11 +70,23 @@ impl Guard {
     }
 
     /// Times a hook. Gives none if it failed and the call goes on without it.
-    async fn run<T>(&self, plugin: &Plugin, hook: Hook, call: impl Future<Output = Result<T, PluginFault>>) -> Result<Option<T>, Error> {
+    async fn run<T>(
+        &self,
+        plugin: &Plugin,
+        hook: Hook,
+        call: impl Future<Output = Result<T, PluginFault>>,
+    ) -> Result<Option<T>, Error> {
         let began = Instant::now();
         let result = call.await;
-        let attributes = [KeyValue::new("hook", hook.as_str()), KeyValue::new("plugin", Arc::clone(&plugin.summary.name))];
-        self.record.shared().metrics.plugin_duration.record(began.elapsed().as_secs_f64(), &attributes);
+        let attributes = [
+            KeyValue::new("hook", hook.as_str()),
+            KeyValue::new("plugin", Arc::clone(&plugin.summary.name)),
+        ];
+        self.record
+            .shared()
+            .metrics
+            .plugin_duration
+            .record(began.elapsed().as_secs_f64(), &attributes);
         result.map(Some).or_else(|fault| self.fail(plugin, fault).map(|()| None))
     }
 
@@ -76,12 +95,23 @@ impl Guard {
         // Otherwise anyone who can cause load or a long answer could switch a guardrail off.
         let forced = matches!(fault, PluginFault::Overloaded | PluginFault::HeldTooMuch(_));
         let skipped = !plugin.enforces() || plugin.summary.skipped_on_error && !forced;
-        self.record.report().count(&plugin.summary.name, if skipped { "skip" } else { "fail" }, fault.code(), 1);
-        self.record.shared().metrics.plugin_failures.add(1, &labels(plugin, "reason", fault.code()));
+        self.record.report().count(
+            &plugin.summary.name,
+            if skipped { "skip" } else { "fail" },
+            fault.code(),
+            1,
+        );
+        self.record
+            .shared()
+            .metrics
+            .plugin_failures
+            .add(1, &labels(plugin, "reason", fault.code()));
         tracing::warn!(request_id = self.record.id(), plugin = plugin.name(), %fault, skipped, "a plugin failed");
         match fault {
             _ if skipped => Ok(()),
-            PluginFault::Overloaded => Err(Error::Overloaded("the sandbox has no room for another instance; try again".into())),
+            PluginFault::Overloaded => Err(Error::Overloaded(
+                "the sandbox has no room for another instance; try again".into(),
+            )),
             fault => Err(PluginFailure::new(plugin.name(), fault).into()),
         }
     }
@@ -99,7 +129,11 @@ impl Guard {
         if edits.is_empty() {
             return;
         }
-        self.record.shared().metrics.plugin_edits.add(edits.len() as u64, &labels(plugin, "action", action));
+        self.record
+            .shared()
+            .metrics
+            .plugin_edits
+            .add(edits.len() as u64, &labels(plugin, "action", action));
         let mut report = self.record.report();
         for alike in edits.chunk_by(|a, b| a.rule == b.rule) {
             report.count(&plugin.summary.name, action, &alike[0].rule, alike.len());
@@ -107,17 +141,28 @@ impl Guard {
     }
 
     /// Records accepted edits, and makes them if they are enforced.
-    fn edit(&mut self, plugin: &Plugin, action: &'static str, texts: &mut Texts<'_>, edits: &[Edit]) {
+    fn edit(
+        &mut self,
+        plugin: &Plugin,
+        action: &'static str,
+        texts: &mut Texts<'_>,
+        edits: &[Edit],
+    ) {
         self.count_edits(plugin, action, edits);
         if let Some(trail) = &mut self.trail {
-            let mark = |((slot, splice), edit): ((usize, baluster_chat::json::Splice), &Edit)| Mark {
-                slot,
-                new_length: splice.replacement.len(),
-                range: splice.range,
-                rule: edit.rule.clone(),
-            };
+            let mark =
+                |((slot, splice), edit): ((usize, baluster_chat::json::Splice), &Edit)| Mark {
+                    slot,
+                    new_length: splice.replacement.len(),
+                    range: splice.range,
+                    rule: edit.rule.clone(),
+                };
             let marks = texts.locate(edits).into_iter().zip(edits).map(mark).collect();
-            trail.push(Pass { plugin: Arc::clone(&plugin.summary.name), applied: plugin.enforces(), marks });
+            trail.push(Pass {
+                plugin: Arc::clone(&plugin.summary.name),
+                applied: plugin.enforces(),
+                marks,
+            });
         }
         if plugin.enforces() {
             texts.apply(edits);
@@ -127,5 +172,9 @@ impl Guard {
 
 fn labels(plugin: &Plugin, key: &'static str, value: &'static str) -> [KeyValue; 3] {
     let mode = if plugin.enforces() { "enforce" } else { "monitor" };
-    [KeyValue::new("mode", mode), KeyValue::new("plugin", Arc::clone(&plugin.summary.name)), KeyValue::new(key, value)]
+    [
+        KeyValue::new("mode", mode),
+        KeyValue::new("plugin", Arc::clone(&plugin.summary.name)),
+        KeyValue::new(key, value),
+    ]
 }

@@ -35,8 +35,13 @@ impl Guard {
         self.check_request(&texts).await?;
 
         // A provider that binds reasoning to the history before it would reject what follows.
-        let blocks = rewritten.map_or(0, |message| call.codec.drop_bound_reasoning(&mut call.body, message as usize + 1));
-        self.record.report().adjustments.extend((blocks > 0).then_some(Adjustment::ReasoningDropped { blocks }));
+        let blocks = rewritten.map_or(0, |message| {
+            call.codec.drop_bound_reasoning(&mut call.body, message as usize + 1)
+        });
+        self.record
+            .report()
+            .adjustments
+            .extend((blocks > 0).then_some(Adjustment::ReasoningDropped { blocks }));
         if let Some(instructions) = instructions {
             call.codec.set_instructions(&mut call.body, &instructions);
         }
@@ -48,19 +53,40 @@ impl Guard {
         let (set, mut rewritten) = (Arc::clone(&self.set), None);
         for (plugin, redactor) in set.with(|plugin| &plugin.redactor) {
             let segments = texts.segments();
-            let redaction = async { edits::accept(redactor.redact(&self.info, &segments).await?, &segments) };
-            let Some(mut edits) = self.run(plugin, Hook::RequestRedactor, redaction).await? else { continue };
+            let redaction =
+                async { edits::accept(redactor.redact(&self.info, &segments).await?, &segments) };
+            let Some(mut edits) = self.run(plugin, Hook::RequestRedactor, redaction).await? else {
+                continue;
+            };
             let mut changed = Vec::new();
             if plugin.enforces() {
                 match set.mask_key.as_ref().filter(|_| plugin.summary.restores) {
                     // Masking a restored value again gives back what the model wrote.
-                    Some(key) => (edits, changed) = self.masks.mask(key, self.info.caller_name().unwrap_or_default(), &segments, edits)?,
+                    Some(key) => {
+                        (edits, changed) = self.masks.mask(
+                            key,
+                            self.info.caller_name().unwrap_or_default(),
+                            &segments,
+                            edits,
+                        )?
+                    }
                     None => changed.extend(edits.iter().map(|edit| edit.segment)),
                 }
             }
-            let models_own = changed.iter().map(|index| &segments[*index]).filter(|segment| segment.role == Role::Assistant);
-            rewritten = models_own.filter_map(|segment: &Segment<'_>| segment.message).chain(rewritten).min();
-            self.edit(plugin, if plugin.summary.restores { "mask" } else { "redact" }, texts, &edits);
+            let models_own = changed
+                .iter()
+                .map(|index| &segments[*index])
+                .filter(|segment| segment.role == Role::Assistant);
+            rewritten = models_own
+                .filter_map(|segment: &Segment<'_>| segment.message)
+                .chain(rewritten)
+                .min();
+            self.edit(
+                plugin,
+                if plugin.summary.restores { "mask" } else { "redact" },
+                texts,
+                &edits,
+            );
         }
         Ok(rewritten)
     }
@@ -68,7 +94,10 @@ impl Guard {
     pub(crate) async fn check_request(&self, texts: &Texts<'_>) -> Result<(), Error> {
         for (plugin, guardrail) in self.set.with(|plugin| &plugin.request_guardrail) {
             let segments = texts.segments();
-            if let Some(verdict) = self.run(plugin, Hook::RequestGuardrail, guardrail.check_request(&self.info, &segments)).await? {
+            if let Some(verdict) = self
+                .run(plugin, Hook::RequestGuardrail, guardrail.check_request(&self.info, &segments))
+                .await?
+            {
                 self.rule(plugin, &edits::tidy(verdict))?;
             }
         }

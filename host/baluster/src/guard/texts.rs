@@ -19,13 +19,16 @@ pub(crate) struct Texts<'a> {
 
 impl<'a> Texts<'a> {
     pub(crate) fn new(slots: Vec<Slot<'a>>) -> Result<Self, Error> {
-        let mut texts = Self { index: Vec::with_capacity(slots.len()), slots: Vec::with_capacity(slots.len()) };
+        let mut texts =
+            Self { index: Vec::with_capacity(slots.len()), slots: Vec::with_capacity(slots.len()) };
         for (at, slot) in slots.into_iter().enumerate() {
             let values = slot.may_hold_json().then(|| embedded_strings(slot.text)).flatten();
             texts.index.extend((0..values.as_ref().map_or(1, Vec::len)).map(|value| (at, value)));
             texts.slots.push((slot, values));
             if texts.index.len() > MAX_SEGMENTS {
-                return Err(Error::TooLarge(format!("the call holds more than {MAX_SEGMENTS} separate texts; send fewer")));
+                return Err(Error::TooLarge(format!(
+                    "the call holds more than {MAX_SEGMENTS} separate texts; send fewer"
+                )));
             }
         }
         Ok(texts)
@@ -39,7 +42,11 @@ impl<'a> Texts<'a> {
         let segments = self.index.iter().map(|&(at, value)| {
             let (slot, values) = &self.slots[at];
             let value = values.as_ref().and_then(|values| values.get(value));
-            let mut segment = Segment::new(slot.place.role, slot.place.kind, value.map_or(&*slot.text, |value| &value.text));
+            let mut segment = Segment::new(
+                slot.place.role,
+                slot.place.kind,
+                value.map_or(&*slot.text, |value| &value.text),
+            );
             segment.message = slot.place.message;
             segment.key = value.map_or(slot.key, |value| value.key.as_deref());
             segment
@@ -53,9 +60,13 @@ impl<'a> Texts<'a> {
         for edits in edits.chunk_by(|a, b| a.segment == b.segment) {
             let (at, value) = self.index[edits[0].segment];
             let mut splices = splices(edits);
-            if let Some(Embedded { offset, text, .. }) = self.slots[at].1.as_ref().and_then(|values| values.get(value)) {
+            if let Some(Embedded { offset, text, .. }) =
+                self.slots[at].1.as_ref().and_then(|values| values.get(value))
+            {
                 splices = text.respell(&splices);
-                splices.iter_mut().for_each(|splice| splice.range = splice.range.start + offset..splice.range.end + offset);
+                splices.iter_mut().for_each(|splice| {
+                    splice.range = splice.range.start + offset..splice.range.end + offset
+                });
             }
             located.extend(splices.into_iter().map(|splice| (at, splice)));
         }
@@ -66,7 +77,9 @@ impl<'a> Texts<'a> {
     pub(super) fn apply(&mut self, edits: &[Edit]) {
         let mut located = self.locate(edits).into_iter().peekable();
         while let Some(&(at, _)) = located.peek() {
-            let splices: Vec<_> = std::iter::from_fn(|| located.next_if(|(next, _)| *next == at)).map(|(_, splice)| splice).collect();
+            let splices: Vec<_> = std::iter::from_fn(|| located.next_if(|(next, _)| *next == at))
+                .map(|(_, splice)| splice)
+                .collect();
             let (slot, values) = &mut self.slots[at];
             slot.text.splice(&splices);
             if values.is_some() {

@@ -16,15 +16,23 @@ const MAX_TOOLS: usize = 4096;
 const MAX_NAME: usize = 256;
 
 impl Guard {
-    pub(crate) async fn filter_tools(&mut self, call: &mut Call, allow_tools: bool) -> Result<(), Error> {
+    pub(crate) async fn filter_tools(
+        &mut self,
+        call: &mut Call,
+        allow_tools: bool,
+    ) -> Result<(), Error> {
         let (mut tools, mut adjusted) = (Vec::new(), Vec::new());
         let mut list = |tool| {
             tools.push(tool);
             allow_tools
         };
         call.codec.retain_tools(&mut call.body, &mut list, &mut adjusted);
-        if tools.len() > MAX_TOOLS || tools.iter().any(|tool: &OfferedTool| tool.name.len() > MAX_NAME) {
-            return Err(Error::TooLarge(format!("a request may offer {MAX_TOOLS} tools, with names of up to {MAX_NAME} bytes")));
+        if tools.len() > MAX_TOOLS
+            || tools.iter().any(|tool: &OfferedTool| tool.name.len() > MAX_NAME)
+        {
+            return Err(Error::TooLarge(format!(
+                "a request may offer {MAX_TOOLS} tools, with names of up to {MAX_NAME} bytes"
+            )));
         }
         let mut decisions = vec![Decision::Deny; tools.len()];
         if allow_tools && !tools.is_empty() {
@@ -36,13 +44,18 @@ impl Guard {
         // The model calls tools by name, so tools that share a name share the strictest decision.
         let mut removed = HashSet::new();
         for (tool, decision) in tools.iter().zip(decisions) {
-            let stays = decision == Decision::Allow || decision == Decision::Confirm && call.confirmed_tools.contains(&tool.name);
+            let stays = decision == Decision::Allow
+                || decision == Decision::Confirm && call.confirmed_tools.contains(&tool.name);
             if !stays && removed.insert(tool.name.clone()) {
                 adjusted.push(Adjustment::ToolRemoved { name: tool.name.clone() });
             }
         }
         if allow_tools && !removed.is_empty() {
-            call.codec.retain_tools(&mut call.body, &mut |tool| !removed.contains(&tool.name), &mut adjusted);
+            call.codec.retain_tools(
+                &mut call.body,
+                &mut |tool| !removed.contains(&tool.name),
+                &mut adjusted,
+            );
         }
         tools.retain(|tool| !removed.contains(&tool.name));
         self.offered = tools;
@@ -51,28 +64,58 @@ impl Guard {
     }
 
     /// The strictest answer for each tool. With no answer, it is denied.
-    pub(crate) async fn judge_tools(&self, tools: &[OfferedTool], segments: &[Segment<'_>]) -> Result<Vec<Decision>, Error> {
+    pub(crate) async fn judge_tools(
+        &self,
+        tools: &[OfferedTool],
+        segments: &[Segment<'_>],
+    ) -> Result<Vec<Decision>, Error> {
         let mut strictest = vec![None; tools.len()];
         for (plugin, policy) in self.set.with(|plugin| &plugin.tool_policy) {
-            let Some(mut decisions) = self.run(plugin, Hook::ToolPolicy, policy.judge_tools(&self.info, tools, segments)).await? else { continue };
+            let Some(mut decisions) = self
+                .run(plugin, Hook::ToolPolicy, policy.judge_tools(&self.info, tools, segments))
+                .await?
+            else {
+                continue;
+            };
             decisions.resize(tools.len(), Decision::Deny);
-            for (decision, name) in [(Decision::Allow, "allow"), (Decision::Confirm, "confirm"), (Decision::Deny, "deny")] {
+            for (decision, name) in [
+                (Decision::Allow, "allow"),
+                (Decision::Confirm, "confirm"),
+                (Decision::Deny, "deny"),
+            ] {
                 let count = decisions.iter().filter(|given| **given == decision).count();
                 if count > 0 {
-                    self.record.shared().metrics.plugin_verdicts.add(count as u64, &labels(plugin, "verdict", name));
+                    self.record
+                        .shared()
+                        .metrics
+                        .plugin_verdicts
+                        .add(count as u64, &labels(plugin, "verdict", name));
                     self.record.report().count(&plugin.summary.name, name, "tool", count);
                 }
             }
             if plugin.enforces() {
-                strictest.iter_mut().zip(decisions).for_each(|(strictest, given)| *strictest = Some(given).max(*strictest));
+                strictest
+                    .iter_mut()
+                    .zip(decisions)
+                    .for_each(|(strictest, given)| *strictest = Some(given).max(*strictest));
             }
         }
-        let least = |tool: &OfferedTool| if tool.consequential { Decision::Confirm } else { Decision::Allow };
-        Ok(tools.iter().zip(strictest).map(|(tool, decision)| decision.unwrap_or(Decision::Deny).max(least(tool))).collect())
+        let least = |tool: &OfferedTool| {
+            if tool.consequential { Decision::Confirm } else { Decision::Allow }
+        };
+        Ok(tools
+            .iter()
+            .zip(strictest)
+            .map(|(tool, decision)| decision.unwrap_or(Decision::Deny).max(least(tool)))
+            .collect())
     }
 
     /// Blocks a call to a tool that was not offered. On a stream, its name may still be growing.
-    pub(super) fn check_offered(&self, call: &ModelCall, name_is_complete: bool) -> Result<(), Error> {
+    pub(super) fn check_offered(
+        &self,
+        call: &ModelCall,
+        name_is_complete: bool,
+    ) -> Result<(), Error> {
         let name = &call.call.name;
         let covers = |tool: &OfferedTool| match &call.family {
             // One provider-run tool reports its work under many names.
@@ -84,7 +127,8 @@ impl Guard {
             return Ok(());
         }
         self.record.report().count(&HOST.into(), "block", "tool-not-offered", 1);
-        Err(Block::new(HOST, "tool-not-offered", "the model called a tool that it was not offered").into())
+        Err(Block::new(HOST, "tool-not-offered", "the model called a tool that it was not offered")
+            .into())
     }
 
     /// Checks a complete call, whose arguments are as the client will get them.
@@ -95,7 +139,9 @@ impl Guard {
 
     pub(crate) async fn check_arguments(&self, call: &ToolCall) -> Result<(), Error> {
         for (plugin, guardrail) in self.set.with(|plugin| &plugin.tool_call_guardrail) {
-            let concealed = (plugin.summary.networked && !self.masks.is_empty()).then(|| self.conceal(call)).transpose()?;
+            let concealed = (plugin.summary.networked && !self.masks.is_empty())
+                .then(|| self.conceal(call))
+                .transpose()?;
             let check = guardrail.check_tool_call(&self.info, concealed.as_ref().unwrap_or(call));
             if let Some(verdict) = self.run(plugin, Hook::ToolCallGuardrail, check).await? {
                 self.rule(plugin, &edits::tidy(verdict))?;
@@ -106,7 +152,11 @@ impl Guard {
 
     fn conceal(&self, call: &ToolCall) -> Result<ToolCall, Error> {
         let mut text = Text::from(call.arguments.as_str());
-        let mut texts = Texts::new(vec![Slot { place: Place::ANSWER.of(Kind::ToolArguments), key: None, text: &mut text }])?;
+        let mut texts = Texts::new(vec![Slot {
+            place: Place::ANSWER.of(Kind::ToolArguments),
+            key: None,
+            text: &mut text,
+        }])?;
         texts.apply(&self.masks.conceal(&texts.segments())?);
         Ok(ToolCall::new(&call.id, &call.name, text.as_str()))
     }

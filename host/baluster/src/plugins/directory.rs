@@ -32,12 +32,21 @@ impl Source {
 }
 
 /// The files with these endings, in any letter case, by name. Hidden files are left out.
-pub(crate) fn list_files(directory: &Path, endings: &[&str]) -> Result<Vec<(String, PathBuf)>, Faults> {
+pub(crate) fn list_files(
+    directory: &Path,
+    endings: &[&str],
+) -> Result<Vec<(String, PathBuf)>, Faults> {
     let entries = fs::read_dir(directory).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let entries = entries.map_err(|error| Faults::of(directory, format!("cannot be listed: {error}; create it, or correct the setting")))?;
+    let entries = entries.map_err(|error| {
+        Faults::of(
+            directory,
+            format!("cannot be listed: {error}; create it, or correct the setting"),
+        )
+    })?;
     let named = entries.into_iter().map(|entry| entry.path()).filter_map(|path| {
         let (name, ending) = (path.file_stem()?.to_string_lossy().into_owned(), path.extension()?);
-        (!name.starts_with('.') && endings.iter().any(|wanted| ending.eq_ignore_ascii_case(wanted))).then_some((name, path))
+        (!name.starts_with('.') && endings.iter().any(|wanted| ending.eq_ignore_ascii_case(wanted)))
+            .then_some((name, path))
     });
     let mut files: Vec<_> = named.collect();
     files.sort_by(|(_, a), (_, b)| a.cmp(b));
@@ -48,8 +57,13 @@ pub(crate) fn list_files(directory: &Path, endings: &[&str]) -> Result<Vec<(Stri
 pub(super) fn scan(directory: &Path, faults: &mut Faults) -> Vec<Source> {
     let mut sources = BTreeMap::<String, Source>::new();
     for (name, path) in faults.keep(list_files(directory, &["toml", "wasm"])).unwrap_or_default() {
-        let source = sources.entry(format!("{name}.")).or_insert_with(|| Source { name, file: path.clone(), ..Source::default() });
-        let repeated = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm")) {
+        let source = sources.entry(format!("{name}.")).or_insert_with(|| Source {
+            name,
+            file: path.clone(),
+            ..Source::default()
+        });
+        let repeated = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm"))
+        {
             source.beside.replace(path.clone()).is_some()
         } else {
             source.file.clone_from(&path);
@@ -60,7 +74,10 @@ pub(super) fn scan(directory: &Path, faults: &mut Faults) -> Vec<Source> {
             faults.add(&path, "", "differs from another file in letter case alone; remove one");
         }
     }
-    sources.into_values().filter(|source| source.manifest.is_some() || source.beside.is_some()).collect()
+    sources
+        .into_values()
+        .filter(|source| source.manifest.is_some() || source.beside.is_some())
+        .collect()
 }
 
 /// Each file's target, length and times. A swapped symlink changes the target.
@@ -69,14 +86,23 @@ pub(crate) type Fingerprint = Vec<(PathBuf, Option<(PathBuf, u64, Option<SystemT
 /// Covers `file`, the plugins in `directory`, and the components that they name elsewhere.
 pub(crate) fn fingerprint(file: &Path, directory: Option<&Path>) -> Fingerprint {
     let mut paths = vec![file.to_owned()];
-    for source in directory.map(|directory| scan(directory, &mut Faults::default())).unwrap_or_default() {
+    for source in
+        directory.map(|directory| scan(directory, &mut Faults::default())).unwrap_or_default()
+    {
         let table = source.manifest.as_ref().and_then(|text| text.parse::<toml::Table>().ok());
-        paths.extend(table.and_then(|table| Some(source.resolve(table.get("component")?.as_str()?))));
+        paths.extend(
+            table.and_then(|table| Some(source.resolve(table.get("component")?.as_str()?))),
+        );
         paths.extend(source.beside.into_iter().chain([source.file]));
     }
     let state = |path: &Path| {
         let metadata = fs::metadata(path).ok()?;
-        Some((fs::canonicalize(path).ok()?, metadata.len(), metadata.modified().ok(), changed(&metadata)))
+        Some((
+            fs::canonicalize(path).ok()?,
+            metadata.len(),
+            metadata.modified().ok(),
+            changed(&metadata),
+        ))
     };
     paths.into_iter().map(|path| (path.clone(), state(&path))).collect()
 }

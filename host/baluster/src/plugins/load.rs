@@ -29,11 +29,18 @@ pub(crate) struct Loader {
 
 impl Loader {
     /// Keeps the plugins of `previous` that have not changed.
-    pub(crate) async fn load(&self, settings: &Settings, previous: &PluginSet) -> Result<PluginSet, Faults> {
+    pub(crate) async fn load(
+        &self,
+        settings: &Settings,
+        previous: &PluginSet,
+    ) -> Result<PluginSet, Faults> {
         let (manifests, mut faults) = self.read(settings);
-        let loading = manifests.into_iter().map(|(source, manifest)| self.load_one(source, manifest, settings, previous));
+        let loading = manifests
+            .into_iter()
+            .map(|(source, manifest)| self.load_one(source, manifest, settings, previous));
         let loaded = join_all(loading.collect::<Vec<_>>()).await;
-        let mut plugins: Vec<_> = loaded.into_iter().filter_map(|plugin| faults.keep(plugin)).collect();
+        let mut plugins: Vec<_> =
+            loaded.into_iter().filter_map(|plugin| faults.keep(plugin)).collect();
         plugins.extend(self.native.iter().cloned());
 
         // With a plugin missing, the rules below would report what is only a consequence.
@@ -41,7 +48,10 @@ impl Loader {
         let mut faults = Faults::default();
         check_rules(&set, settings, &mut faults);
         if let Some(plugin) = set.plugins.iter().find(|plugin| plugin.summary.restores) {
-            set.mask_key = self.secrets.get(MASK_KEY).filter(|key| key.expose_secret().len() >= LEAST_MASK_KEY);
+            set.mask_key = self
+                .secrets
+                .get(MASK_KEY)
+                .filter(|key| key.expose_secret().len() >= LEAST_MASK_KEY);
             if set.mask_key.is_none() {
                 let problem = format!(
                     "plugin {} has restore = true, which needs a secret of {LEAST_MASK_KEY} characters or more in \
@@ -57,27 +67,52 @@ impl Loader {
     /// Reads every file, and again if any changed meanwhile, so that a set never mixes two versions.
     fn read(&self, settings: &Settings) -> (Vec<(Source, Manifest)>, Faults) {
         let directory = settings.plugin_dir.as_deref();
-        let bundled = settings.bundled.iter().map(|name| Source::in_code(name, &format!("component = 'bundled:{name}'")));
+        let bundled = settings
+            .bundled
+            .iter()
+            .map(|name| Source::in_code(name, &format!("component = 'bundled:{name}'")));
         let given: Vec<_> = bundled.chain(self.in_code.iter().cloned()).collect();
         for _ in 0..5 {
-            let (before, mut faults) = (directory::fingerprint(Path::new(""), directory), Faults::default());
-            let sources = directory.map(|directory| directory::scan(directory, &mut faults)).unwrap_or_default();
-            let read = |source: Source| Manifest::read(&source, &self.secrets, &mut faults).map(|manifest| (source, manifest));
-            let manifests = sources.into_iter().chain(given.iter().cloned()).filter_map(read).collect();
+            let (before, mut faults) =
+                (directory::fingerprint(Path::new(""), directory), Faults::default());
+            let sources = directory
+                .map(|directory| directory::scan(directory, &mut faults))
+                .unwrap_or_default();
+            let read = |source: Source| {
+                Manifest::read(&source, &self.secrets, &mut faults)
+                    .map(|manifest| (source, manifest))
+            };
+            let manifests =
+                sources.into_iter().chain(given.iter().cloned()).filter_map(read).collect();
             if before == directory::fingerprint(Path::new(""), directory) {
                 return (manifests, faults);
             }
         }
-        (Vec::new(), Faults::of(directory.unwrap_or(Path::new("")), "keeps changing while it is read; try again"))
+        (
+            Vec::new(),
+            Faults::of(
+                directory.unwrap_or(Path::new("")),
+                "keeps changing while it is read; try again",
+            ),
+        )
     }
 
-    async fn load_one(&self, source: Source, manifest: Manifest, settings: &Settings, previous: &PluginSet) -> Result<Plugin, Faults> {
+    async fn load_one(
+        &self,
+        source: Source,
+        manifest: Manifest,
+        settings: &Settings,
+        previous: &PluginSet,
+    ) -> Result<Plugin, Faults> {
         let Manifest { mut summary, mut options, component, component_file } = manifest;
         let same = previous.plugins.iter().find(|plugin| plugin.source.as_ref() == Some(&source));
-        if let Some(same) = same && same.summary.digest == Some(hex::encode(Sha256::digest(&component))) {
+        if let Some(same) = same
+            && same.summary.digest == Some(hex::encode(Sha256::digest(&component)))
+        {
             return Ok(same.clone());
         }
-        let file = if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
+        let file =
+            if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
         let reads_files = !options.read.is_empty();
         options.listener = Some(self.listener(&summary.name, settings.development));
         let mut faults = Faults::default();
@@ -93,12 +128,18 @@ impl Loader {
         let profile = sandboxed.profile();
         let active = |hook| profile.active.contains(&hook).then(|| Arc::clone(&sandboxed));
         if summary.restores && !profile.active.contains(&Hook::RequestRedactor) {
-            faults.add(file, "restore", "is for redactors, and this plugin redacts no request; remove it");
+            faults.add(
+                file,
+                "restore",
+                "is for redactors, and this plugin redacts no request; remove it",
+            );
         }
-        summary.component = Some(format!("{} {}", profile.description.name, profile.description.version));
+        summary.component =
+            Some(format!("{} {}", profile.description.name, profile.description.version));
         summary.digest = Some(profile.description.digest.clone());
         summary.hooks = profile.active.iter().map(|hook| hook.as_str()).collect();
-        summary.reading = active(Hook::AnswerGuardrail).map(|_| summary.reading.unwrap_or(profile.reading));
+        summary.reading =
+            active(Hook::AnswerGuardrail).map(|_| summary.reading.unwrap_or(profile.reading));
         summary.no_snapshot.clone_from(&profile.no_snapshot);
         faults.or(Plugin {
             summary,
@@ -115,12 +156,16 @@ impl Loader {
     fn listener(&self, plugin: &Arc<str>, development: bool) -> baluster_sandbox::Listener {
         let (plugin, host) = (Arc::clone(plugin), self.listener.clone());
         Arc::new(move |note| {
-            let denial = |line: &str| format!("was denied an HTTP request; to allow it, add under [grants]: {line}");
+            let denial = |line: &str| {
+                format!("was denied an HTTP request; to allow it, add under [grants]: {line}")
+            };
             let (plugin, trusted) = (&*plugin, development || host.is_some());
             let message = match note {
                 Note::Output(output) if trusted => output.to_owned(),
                 Note::Denied { line, configured } if trusted || configured => denial(line),
-                Note::Denied { .. } => denial("http = [{ origin = \"…\" }]; `baluster plugin test` shows the origin"),
+                Note::Denied { .. } => {
+                    denial("http = [{ origin = \"…\" }]; `baluster plugin test` shows the origin")
+                }
                 _ => return,
             };
             match &host {
@@ -141,8 +186,15 @@ fn check_rules(set: &PluginSet, settings: &Settings, faults: &mut Faults) {
         fault("require_guardrail", &format!("no guardrail or redactor is enforcing; {remedy}"));
     }
     for name in &settings.required_plugins {
-        if !set.plugins.iter().any(|plugin| plugin.name() == name && plugin.enforces() && !plugin.summary.hooks.is_empty()) {
-            fault("required_plugins", &format!("plugin {name} is missing or not enforcing; restore it, or take it off this list"));
+        if !set.plugins.iter().any(|plugin| {
+            plugin.name() == name && plugin.enforces() && !plugin.summary.hooks.is_empty()
+        }) {
+            fault(
+                "required_plugins",
+                &format!(
+                    "plugin {name} is missing or not enforcing; restore it, or take it off this list"
+                ),
+            );
         }
     }
     let restoring = set.plugins.iter().find(|plugin| plugin.summary.restores && plugin.enforces());
@@ -153,7 +205,13 @@ fn check_rules(set: &PluginSet, settings: &Settings, faults: &mut Faults) {
         }
         if let Some(plugin) = restoring.filter(|_| model.allow_server_state) {
             let why = "a stored turn holds placeholders that a later call cannot restore; turn one of them off";
-            fault(&model.key("allow_server_state"), &format!("cannot be combined with restore = true on plugin {}: {why}", plugin.name()));
+            fault(
+                &model.key("allow_server_state"),
+                &format!(
+                    "cannot be combined with restore = true on plugin {}: {why}",
+                    plugin.name()
+                ),
+            );
         }
     }
 }

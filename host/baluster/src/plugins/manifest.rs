@@ -27,44 +27,56 @@ pub(super) struct Manifest {
 impl Manifest {
     /// None for a plugin that is off, or has a fault.
     pub(super) fn read(source: &Source, secrets: &Secrets, faults: &mut Faults) -> Option<Self> {
-        let file = if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
-        if source.manifest.as_ref().is_some_and(|text| text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').is_empty()) {
+        let file =
+            if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
+        if source.manifest.as_ref().is_some_and(|text| {
+            text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').is_empty()
+        }) {
             faults.add(file, "", "is empty, as a file is while it is being written; put a key or a comment in it, or remove it");
             return None;
         }
-        let table = faults.keep(keys::parse(file, source.manifest.as_deref().unwrap_or_default()))?;
+        let table =
+            faults.keep(keys::parse(file, source.manifest.as_deref().unwrap_or_default()))?;
         let mut own = Faults::default();
         let manifest = Self::from_keys(&mut Keys::new(table, file, &mut own), source, secrets);
         faults.keep(own.or(manifest))?
     }
 
     fn from_keys(keys: &mut Keys<'_>, source: &Source, secrets: &Secrets) -> Option<Self> {
-        let modes = [("enforce", Some(Mode::Enforce)), ("monitor", Some(Mode::Monitor)), ("off", None)];
+        let modes =
+            [("enforce", Some(Mode::Enforce)), ("monitor", Some(Mode::Monitor)), ("off", None)];
         let Some(mode) = keys.choice("mode", &modes).unwrap_or(Some(Mode::Enforce)) else {
             keys.ignore_rest();
             return None;
         };
         let mut options = Options::default();
         options.timeout = keys.duration("timeout", HOUR).unwrap_or(options.timeout);
-        options.memory = keys.size("memory", ByteSize::gib(4)).map_or(options.memory, |bytes| bytes as u64);
+        options.memory =
+            keys.size("memory", ByteSize::gib(4)).map_or(options.memory, |bytes| bytes as u64);
         options.settings = keys.get("settings").unwrap_or_default();
         keys.table("grants", |keys| {
             options.http = keys.tables("http", |keys| http_grant(keys, secrets));
-            let folders = |paths: Vec<String>| paths.iter().map(|path| read_grant(source, path)).collect();
+            let folders =
+                |paths: Vec<String>| paths.iter().map(|path| read_grant(source, path)).collect();
             options.read = keys.with("read", folders).unwrap_or_default();
         });
         let summary = PluginSummary {
             name: source.name.as_str().into(),
             mode,
-            reading: keys.choice("reading", &[("window", Reading::Window), ("whole", Reading::Whole)]),
+            reading: keys
+                .choice("reading", &[("window", Reading::Window), ("whole", Reading::Whole)]),
             window: keys.size("window", ByteSize::mib(1)).unwrap_or(DEFAULT_WINDOW),
             restores: keys.get("restore").unwrap_or(false),
-            skipped_on_error: keys.choice("on_error", &[("block", false), ("allow", true)]).unwrap_or(false),
+            skipped_on_error: keys
+                .choice("on_error", &[("block", false), ("allow", true)])
+                .unwrap_or(false),
             networked: !options.http.is_empty(),
             ..PluginSummary::default()
         };
         let (named, pinned) = (keys.text("component"), keys.text("sha256"));
-        let (component, component_file) = find_component(source, named).map_err(|problem| keys.fault("component", problem)).ok()?;
+        let (component, component_file) = find_component(source, named)
+            .map_err(|problem| keys.fault("component", problem))
+            .ok()?;
         if let Some(pinned) = pinned {
             let digest = hex::encode(Sha256::digest(&component));
             if !pinned.trim().eq_ignore_ascii_case(&digest) {
@@ -75,33 +87,56 @@ impl Manifest {
     }
 }
 
-fn find_component(source: &Source, named: Option<String>) -> Result<(Cow<'static, [u8]>, Option<PathBuf>), String> {
+fn find_component(
+    source: &Source,
+    named: Option<String>,
+) -> Result<(Cow<'static, [u8]>, Option<PathBuf>), String> {
     let bundled = baluster_bundled::COMPONENTS;
     let offer = || bundled.map(|(name, _)| format!("\"bundled:{name}\"")).join(", ");
     let path = match (&named, &source.beside) {
-        (Some(named), _) => match named.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bundled")) {
+        (Some(named), _) => match named
+            .split_once(':')
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bundled"))
+        {
             Some((_, wanted)) => {
                 let found = bundled.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
-                return found.map(|(_, bytes)| (bytes.into(), None)).ok_or_else(|| format!("{named:?} is not one of {}", offer()));
+                return found
+                    .map(|(_, bytes)| (bytes.into(), None))
+                    .ok_or_else(|| format!("{named:?} is not one of {}", offer()));
             }
             None => source.resolve(named),
         },
         (None, Some(beside)) => beside.clone(),
-        (None, None) => return Err(format!("is missing, and so is {}.wasm; add that file, or name a path or one of {}", source.name, offer())),
+        (None, None) => {
+            return Err(format!(
+                "is missing, and so is {}.wasm; add that file, or name a path or one of {}",
+                source.name,
+                offer()
+            ));
+        }
     };
-    let bytes = fs::read(&path).map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
+    let bytes =
+        fs::read(&path).map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
     Ok((bytes.into(), Some(path)))
 }
 
 fn http_grant(keys: &mut Keys<'_>, secrets: &Secrets) -> Option<HttpGrant> {
     let origin = keys.require("origin", "\"https://HOST\"").with("origin", |text: String| {
-        let bare = |url: &Url| matches!(url.scheme(), "http" | "https") && url.as_str() == url.origin().ascii_serialization() + "/";
+        let bare = |url: &Url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.as_str() == url.origin().ascii_serialization() + "/"
+        };
         let url = Url::parse(&text).ok().filter(|url| bare(url) && !text.contains('*'));
-        url.map(|url| url.origin()).ok_or("must be a scheme, a host and maybe a port, such as \"https://classifier.example\"".into())
+        url.map(|url| url.origin()).ok_or(
+            "must be a scheme, a host and maybe a port, such as \"https://classifier.example\""
+                .into(),
+        )
     });
     let bearer = keys.with("bearer_env", |name| {
         let name = Secrets::variable(name)?;
-        secrets.get(&name).ok_or(format!("the environment variable {name} is not set; set it to the key"))
+        secrets
+            .get(&name)
+            .ok_or(format!("the environment variable {name} is not set; set it to the key"))
     });
     Some(HttpGrant { origin: origin?, bearer })
 }

@@ -6,12 +6,14 @@ mod manifest;
 
 use std::sync::Arc;
 
-use baluster_chat::hooks::{AnswerGuardrail, Reading, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy};
+use baluster_chat::hooks::{
+    AnswerGuardrail, Reading, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy,
+};
 use baluster_sandbox::Hook;
 use secrecy::SecretString;
 
 pub(crate) use self::directory::{Fingerprint, Source, fingerprint, list_files};
-pub(crate) use self::load::{Listener, Loader};
+pub(crate) use self::load::Loader;
 
 /// Whether a plugin's results count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -108,11 +110,17 @@ pub(crate) struct PluginSet {
 
 impl PluginSet {
     /// The plugins that have a hook, in order.
-    pub(crate) fn with<H: ?Sized + 'static>(&self, hook: fn(&Plugin) -> &Option<Arc<H>>) -> impl Iterator<Item = (&Plugin, &H)> {
+    pub(crate) fn with<H: ?Sized + 'static>(
+        &self,
+        hook: fn(&Plugin) -> &Option<Arc<H>>,
+    ) -> impl Iterator<Item = (&Plugin, &H)> {
         Hooks { plugins: self.plugins.iter(), hook }
     }
 
-    pub(crate) fn enforces<H: ?Sized + 'static>(&self, hook: fn(&Plugin) -> &Option<Arc<H>>) -> bool {
+    pub(crate) fn enforces<H: ?Sized + 'static>(
+        &self,
+        hook: fn(&Plugin) -> &Option<Arc<H>>,
+    ) -> bool {
         self.with(hook).any(|(plugin, _)| plugin.enforces())
     }
 }

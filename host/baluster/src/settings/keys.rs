@@ -55,7 +55,11 @@ impl<'a> Keys<'a> {
     }
 
     /// Reads a key as `T`, and converts it.
-    pub(crate) fn with<T: DeserializeOwned, U>(&mut self, key: &'static str, convert: impl FnOnce(T) -> Result<U, String>) -> Option<U> {
+    pub(crate) fn with<T: DeserializeOwned, U>(
+        &mut self,
+        key: &'static str,
+        convert: impl FnOnce(T) -> Result<U, String>,
+    ) -> Option<U> {
         self.known.push(key);
         let value = self.table.remove(key)?.try_into().map_err(|error| error.message().to_owned());
         value.and_then(convert).map_err(|problem| self.fault(key, problem)).ok()
@@ -67,7 +71,9 @@ impl<'a> Keys<'a> {
 
     /// A string that is not blank.
     pub(crate) fn text(&mut self, key: &'static str) -> Option<String> {
-        self.with(key, |text: String| if text.trim().is_empty() { Err("is blank; give it a value".into()) } else { Ok(text) })
+        self.with(key, |text: String| {
+            if text.trim().is_empty() { Err("is blank; give it a value".into()) } else { Ok(text) }
+        })
     }
 
     /// Reports a key that is missing, with the value that it might have.
@@ -94,24 +100,35 @@ impl<'a> Keys<'a> {
             if text.parse::<f64>().is_ok() {
                 return Err(format!("needs a unit; write {key} = \"{text}s\""));
             }
-            let duration = humantime::parse_duration(&text)
-                .map_err(|_| "is not a duration; write one such as \"500ms\", \"30s\" or \"48h\"")?;
+            let duration = humantime::parse_duration(&text).map_err(
+                |_| "is not a duration; write one such as \"500ms\", \"30s\" or \"48h\"",
+            )?;
             let fits = !duration.is_zero() && duration <= most;
-            fits.then_some(duration).ok_or_else(|| format!("must be above zero and at most {}", humantime::format_duration(most)))
+            fits.then_some(duration).ok_or_else(|| {
+                format!("must be above zero and at most {}", humantime::format_duration(most))
+            })
         })
     }
 
     pub(crate) fn size(&mut self, key: &'static str, most: ByteSize) -> Option<usize> {
         self.with(key, |value: Value| {
-            let size = value.as_str().filter(|text| text.parse::<f64>().is_err()).and_then(|text| text.parse::<ByteSize>().ok());
-            let size = size.ok_or("is not a size with a unit; write one such as \"64KiB\" or \"32MiB\"")?;
+            let size = value
+                .as_str()
+                .filter(|text| text.parse::<f64>().is_err())
+                .and_then(|text| text.parse::<ByteSize>().ok());
+            let size =
+                size.ok_or("is not a size with a unit; write one such as \"64KiB\" or \"32MiB\"")?;
             let fitting = usize::try_from(size.0).ok().filter(|_| size.0 > 0 && size <= most);
             fitting.ok_or_else(|| format!("must be above zero and at most {most}"))
         })
     }
 
     /// One of some words, in any letter case.
-    pub(crate) fn choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Option<T> {
+    pub(crate) fn choice<T: Copy>(
+        &mut self,
+        key: &'static str,
+        choices: &[(&str, T)],
+    ) -> Option<T> {
         self.with(key, |value: Value| {
             let word = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&word));
@@ -122,22 +139,40 @@ impl<'a> Keys<'a> {
         })
     }
 
-    pub(crate) fn table<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Keys<'_>) -> T) -> Option<T> {
+    pub(crate) fn table<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(&mut Keys<'_>) -> T,
+    ) -> Option<T> {
         let table = self.get(key)?;
         Some(read(&mut self.nested(table, key)))
     }
 
-    pub(crate) fn tables<T>(&mut self, key: &'static str, mut read: impl FnMut(&mut Keys<'_>) -> Option<T>) -> Vec<T> {
+    pub(crate) fn tables<T>(
+        &mut self,
+        key: &'static str,
+        mut read: impl FnMut(&mut Keys<'_>) -> Option<T>,
+    ) -> Vec<T> {
         let header = self.name(key);
         let tables = self.with(key, |value: Value| {
-            value.try_into::<Vec<Table>>().map_err(|_| format!("must be a list of tables; head each with [[{header}]]"))
+            value
+                .try_into::<Vec<Table>>()
+                .map_err(|_| format!("must be a list of tables; head each with [[{header}]]"))
         });
         let tables = tables.unwrap_or_default().into_iter().enumerate();
-        tables.filter_map(|(index, table)| read(&mut self.nested(table, &format!("{key}[{index}]")))).collect()
+        tables
+            .filter_map(|(index, table)| read(&mut self.nested(table, &format!("{key}[{index}]"))))
+            .collect()
     }
 
     fn nested(&mut self, table: Table, key: &str) -> Keys<'_> {
-        Keys { table, prefix: self.name(key) + ".", known: Vec::new(), file: self.file, faults: self.faults }
+        Keys {
+            table,
+            prefix: self.name(key) + ".",
+            known: Vec::new(),
+            file: self.file,
+            faults: self.faults,
+        }
     }
 }
 

@@ -105,13 +105,19 @@ impl Settings {
             audit_log: path("audit_log"),
             require_guardrail: keys.get("require_guardrail").unwrap_or(true),
             required_plugins: keys.get("required_plugins").unwrap_or_default(),
-            development: keys.text("environment").is_some_and(|name| name.eq_ignore_ascii_case("development")),
+            development: keys
+                .text("environment")
+                .is_some_and(|name| name.eq_ignore_ascii_case("development")),
             store: keys.text("store").map(SecretString::from),
-            allow_without_store: keys.choice("on_store_error", &[("block", false), ("allow", true)]).unwrap_or(false),
+            allow_without_store: keys
+                .choice("on_store_error", &[("block", false), ("allow", true)])
+                .unwrap_or(false),
             cache_size: keys.size("cache_size", ByteSize::tib(1)).unwrap_or(64 << 20),
             cache_ttl: keys.duration("cache_ttl", 365 * 24 * HOUR).unwrap_or(HOUR),
             max_held: keys.size("max_held", ByteSize::mib(64)).unwrap_or(1 << 20),
-            max_tool_arguments: keys.size("max_tool_arguments", ByteSize::mib(64)).unwrap_or(8 << 20),
+            max_tool_arguments: keys
+                .size("max_tool_arguments", ByteSize::mib(64))
+                .unwrap_or(8 << 20),
             server: keys.table("server", ServerSettings::read).unwrap_or_default(),
             models: keys.tables("models", ModelSettings::read),
             callers: Callers::read(&mut keys),

@@ -39,7 +39,10 @@ enum Enabled {
 
 impl ModelSettings {
     pub(super) fn read(keys: &mut Keys<'_>) -> Option<Self> {
-        let enabled = keys.choice("enabled", &[("true", Enabled::Yes), ("false", Enabled::No), ("if-key", Enabled::IfKey)]);
+        let enabled = keys.choice(
+            "enabled",
+            &[("true", Enabled::Yes), ("false", Enabled::No), ("if-key", Enabled::IfKey)],
+        );
         if enabled == Some(Enabled::No) {
             keys.ignore_rest();
             return None;
@@ -47,7 +50,8 @@ impl ModelSettings {
         let name = keys.require("name", "\"the provider's name for the model\"").text("name");
         let provider = keys.require("provider", "\"the adapter's name\"").text("provider");
         let endpoint = keys.with("endpoint", endpoint);
-        let mut cap = OutputCap::new(keys.number("max_output_tokens", 1..=1_000_000).unwrap_or(1024));
+        let mut cap =
+            OutputCap::new(keys.number("max_output_tokens", 1..=1_000_000).unwrap_or(1024));
         let spellings = ["max_tokens", "max_completion_tokens"].map(|field| (field, field));
         cap.field = keys.choice("output_cap_field", &spellings).map(str::to_owned);
         cap.own_endpoint = endpoint.is_some();
@@ -55,7 +59,9 @@ impl ModelSettings {
         if only_with_key {
             keys.require("api_key_env", "\"THE_VARIABLE\", which enabled = \"if-key\" looks at");
         }
-        let weight = |weight: f64| (0.0..=1.0).contains(&weight).then_some(weight).ok_or("must be from 0 to 1".into());
+        let weight = |weight: f64| {
+            (0.0..=1.0).contains(&weight).then_some(weight).ok_or("must be from 0 to 1".into())
+        };
         Some(Self {
             prefix: keys.name(""),
             only_with_key,
@@ -67,7 +73,9 @@ impl ModelSettings {
             input_token_budget: keys.number("input_token_budget", 1..=u64::MAX),
             allow_tools: keys.get("allow_tools").unwrap_or(false),
             allow_server_state: keys.get("allow_server_state").unwrap_or(false),
-            refuse_opaque: keys.choice("opaque", &[("pass", false), ("refuse", true)]).unwrap_or(false),
+            refuse_opaque: keys
+                .choice("opaque", &[("pass", false), ("refuse", true)])
+                .unwrap_or(false),
             cache: keys.get("cache").unwrap_or(false),
             cached_input_weight: keys.with("cached_input_weight", weight).unwrap_or(1.0),
             name: name?.into(),

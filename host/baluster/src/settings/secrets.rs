@@ -18,7 +18,10 @@ impl Secrets {
 
     /// Accepts a variable's name, and never repeats what may be a key pasted in its place.
     pub(crate) fn variable(name: String) -> Result<String, String> {
-        let valid = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        valid.then_some(name).ok_or_else(|| "must be the name of an environment variable, not the key itself".into())
+        let valid = !name.is_empty()
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        valid
+            .then_some(name)
+            .ok_or_else(|| "must be the name of an environment variable, not the key itself".into())
     }
 }

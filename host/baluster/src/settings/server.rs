@@ -47,7 +47,9 @@ impl ServerSettings {
         Self {
             listen: listen.unwrap_or(default.listen),
             max_body: keys.size("max_body", ByteSize::gib(1)).unwrap_or(default.max_body),
-            max_concurrent_calls: keys.number("max_concurrent_calls", 1..=1_000_000).map_or(default.max_concurrent_calls, |calls| calls as usize),
+            max_concurrent_calls: keys
+                .number("max_concurrent_calls", 1..=1_000_000)
+                .map_or(default.max_concurrent_calls, |calls| calls as usize),
             allow_anonymous: keys.get("allow_anonymous").unwrap_or(default.allow_anonymous),
             client_timeout: keys.duration("client_timeout", HOUR).unwrap_or(default.client_timeout),
             drain_timeout: keys.duration("drain_timeout", HOUR).unwrap_or(default.drain_timeout),

@@ -34,11 +34,17 @@ impl<S: Stage> Stage for Bounds<S> {
         codec.admit(&call.body, self.model.allow_server_state)?;
         self.check_input(&mut call, record)?;
         if !call.counts_tokens {
-            call.output_limit = codec.cap_output(&mut call.body, &self.model.cap, &mut record.report().adjustments)?;
+            call.output_limit = codec.cap_output(
+                &mut call.body,
+                &self.model.cap,
+                &mut record.report().adjustments,
+            )?;
         }
         let hide_usage = call.streams() && codec.ask_for_usage(&mut call.body);
 
-        let mut reply = timeout_at(deadline, self.inner.send(call, record)).await.map_err(|_| Error::Timeout(timeout))??;
+        let mut reply = timeout_at(deadline, self.inner.send(call, record))
+            .await
+            .map_err(|_| Error::Timeout(timeout))??;
         if let Body::Stream(mut frames) = reply.body {
             reply.body = Body::Stream(Box::pin(async_stream::try_stream! {
                 loop {
@@ -62,8 +68,14 @@ impl<S> Bounds<S> {
         let pinned = &*self.model.name;
         match &call.body["model"] {
             named if named.as_str() == Some(pinned) => {}
-            named if named.is_null() => call.body.set_some("model", call.body.is_object().then_some(pinned)),
-            _ => return Err(Error::ModelNotAllowed(format!("the request names another model than the pinned one, {pinned}"))),
+            named if named.is_null() => {
+                call.body.set_some("model", call.body.is_object().then_some(pinned))
+            }
+            _ => {
+                return Err(Error::ModelNotAllowed(format!(
+                    "the request names another model than the pinned one, {pinned}"
+                )));
+            }
         }
         Ok(())
     }
@@ -80,9 +92,21 @@ impl<S> Bounds<S> {
             return Err(Error::InvalidRequest(problem.into()));
         }
         let Some(budget) = budget else { return Ok(()) };
-        let spoken = slots.texts.iter().filter(|slot| !matches!(slot.place.kind, Kind::ToolDefinition | Kind::Metadata));
-        let texts: Vec<&str> = call.instructions.as_deref().into_iter().chain(spoken.map(|slot| slot.text.as_str())).collect();
+        let spoken = slots
+            .texts
+            .iter()
+            .filter(|slot| !matches!(slot.place.kind, Kind::ToolDefinition | Kind::Metadata));
+        let texts: Vec<&str> = call
+            .instructions
+            .as_deref()
+            .into_iter()
+            .chain(spoken.map(|slot| slot.text.as_str()))
+            .collect();
         let estimate = (record.shared().estimator)(&texts);
-        if estimate > budget { Err(Error::InputBudgetExceeded { estimate, budget }) } else { Ok(()) }
+        if estimate > budget {
+            Err(Error::InputBudgetExceeded { estimate, budget })
+        } else {
+            Ok(())
+        }
     }
 }

@@ -26,10 +26,18 @@ impl<S: Stage> Stage for Cache<S> {
         let Some(store) = self.store.as_ref().filter(|_| !call.counts_tokens) else {
             return self.inner.send(call, record).await;
         };
-        let entry = Entry { store: Arc::clone(store), key: self.key(&call), codec: call.codec, record: record.clone() };
+        let entry = Entry {
+            store: Arc::clone(store),
+            key: self.key(&call),
+            codec: call.codec,
+            record: record.clone(),
+        };
         match store.get(&entry.key).await {
             Ok(stored) => {
-                if let Some(answer) = stored.and_then(|bytes| Json::parse(bytes).ok()).filter(|answer| entry.is_complete(answer)) {
+                if let Some(answer) = stored
+                    .and_then(|bytes| Json::parse(bytes).ok())
+                    .filter(|answer| entry.is_complete(answer))
+                {
                     record.report().cached = true;
                     return Ok(Reply::finished(&call, answer));
                 }
@@ -69,15 +77,25 @@ impl<S> Cache<S> {
             hash.update(part);
         };
         let endpoint = self.model.endpoint.as_ref().map_or("", url::Url::as_str);
-        for part in [call.codec.name(), &self.model.provider, endpoint, call.info.caller_name().unwrap_or_default()] {
+        for part in [
+            call.codec.name(),
+            &self.model.provider,
+            endpoint,
+            call.info.caller_name().unwrap_or_default(),
+        ] {
             add(part.as_bytes());
         }
         // These select features of an API, which may change the answer.
-        for (name, value) in call.headers.iter().filter(|(name, _)| name.as_str().ends_with("-beta") || name.as_str().ends_with("-version") && !name.as_str().starts_with("x-")) {
+        for (name, value) in call.headers.iter().filter(|(name, _)| {
+            name.as_str().ends_with("-beta")
+                || name.as_str().ends_with("-version") && !name.as_str().starts_with("x-")
+        }) {
             add(name.as_ref());
             add(value.as_bytes());
         }
-        for (key, value) in call.body.members().filter(|(key, _)| !matches!(*key, "stream" | "stream_options")) {
+        for (key, value) in
+            call.body.members().filter(|(key, _)| !matches!(*key, "stream" | "stream_options"))
+        {
             add(key.as_bytes());
             add(value.encode().as_bytes());
         }
@@ -95,15 +113,18 @@ struct Entry {
 impl Entry {
     /// An answer that stopped at the output cap, or at a filter, is cut off.
     fn is_complete(&self, answer: &Json) -> bool {
-        let finishes = self.codec.answer_facts(answer).map(|facts| facts.finishes).unwrap_or_default();
-        !finishes.is_empty() && finishes.iter().all(|finish| matches!(finish, Finish::Stop | Finish::ToolCalls))
+        let finishes =
+            self.codec.answer_facts(answer).map(|facts| facts.finishes).unwrap_or_default();
+        !finishes.is_empty()
+            && finishes.iter().all(|finish| matches!(finish, Finish::Stop | Finish::ToolCalls))
     }
 
     async fn keep(&self, answer: &Json) {
         let settings = &self.record.shared().settings;
         if self.is_complete(answer)
             && answer.encoded_len() <= settings.cache_size
-            && let Err(error) = self.store.put(&self.key, answer.encode().into(), settings.cache_ttl).await
+            && let Err(error) =
+                self.store.put(&self.key, answer.encode().into(), settings.cache_ttl).await
         {
             self.skip(&error);
         }

@@ -38,14 +38,21 @@ pub(super) struct Watch<F: FnOnce(Ending)> {
 
 impl<F: FnOnce(Ending) + Send + 'static> Watch<F> {
     pub(super) fn new(call: &Call, on_end: F) -> Self {
-        Self { codec: call.codec, began: Instant::now(), deadline: call.deadline, ending: Ending::default(), on_end: Some(on_end) }
+        Self {
+            codec: call.codec,
+            began: Instant::now(),
+            deadline: call.deadline,
+            ending: Ending::default(),
+            on_end: Some(on_end),
+        }
     }
 
     pub(super) fn over(mut self, sent: Result<Reply, Error>) -> Result<Reply, Error> {
         let mut reply = sent.inspect_err(|error| self.fail(error))?;
         match reply.body {
             Body::Whole(ref answer) => {
-                self.ending.facts = self.codec.answer_facts(answer).inspect_err(|error| self.fail(error))?;
+                self.ending.facts =
+                    self.codec.answer_facts(answer).inspect_err(|error| self.fail(error))?;
                 self.ending.result = Some(Ok(()));
             }
             Body::Stream(mut frames) => {
@@ -75,7 +82,9 @@ impl<F: FnOnce(Ending)> Drop for Watch<F> {
         let mut ending = std::mem::take(&mut self.ending);
         ending.elapsed = self.began.elapsed();
         // The deadline ends a call by dropping it, but that is no cancellation.
-        if ending.result.is_none() && self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+        if ending.result.is_none()
+            && self.deadline.is_some_and(|deadline| deadline <= Instant::now())
+        {
             ending.result = Some(Err(Error::Timeout(ending.elapsed)));
         }
         if let Some(on_end) = self.on_end.take() {

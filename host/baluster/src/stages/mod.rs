@@ -24,13 +24,21 @@ pub(crate) trait Stage: Send + Sync {
 }
 
 /// Built from the inside out.
-pub(crate) fn assemble(shared: &Shared, model: &Arc<ModelSettings>, provider: &Arc<dyn Provider>) -> Box<dyn Stage> {
+pub(crate) fn assemble(
+    shared: &Shared,
+    model: &Arc<ModelSettings>,
+    provider: &Arc<dyn Provider>,
+) -> Box<dyn Stage> {
     // Innermost, so that a span stands for one provider call and none for a cache hit.
     let inner = telemetry::Telemetry { provider: Arc::clone(provider) };
     // Inside the cache, so that a hit is free.
     let inner = spend::Spend { inner, cached_input_weight: model.cached_input_weight };
     // Inside the guardrails, so that it holds no unredacted request, and a hit is inspected again.
-    let inner = cache::Cache { inner, store: shared.cache.clone().filter(|_| model.cache), model: Arc::clone(model) };
+    let inner = cache::Cache {
+        inner,
+        store: shared.cache.clone().filter(|_| model.cache),
+        model: Arc::clone(model),
+    };
     // Inside the guardrails, so that a blocked request costs nothing and a blocked answer is metered.
     let inner = usage::Usage { inner };
     let inner = guardrails::Guardrails { inner, allow_tools: model.allow_tools };

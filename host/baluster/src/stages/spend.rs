@@ -26,13 +26,18 @@ impl<S: Stage> Stage for Spend<S> {
     async fn send(&self, call: Call, record: &Record) -> Result<Reply, Error> {
         let shared = record.shared();
         let caller = call.info.caller_name().filter(|_| !call.counts_tokens);
-        let Some((caller, budget)) = caller.and_then(|name| Some((name, shared.callers.load().budget(name)?))) else {
+        let Some((caller, budget)) =
+            caller.and_then(|name| Some((name, shared.callers.load().budget(name)?)))
+        else {
             return self.inner.send(call, record).await;
         };
         let key = format!("{KEY_PREFIX}budget:{caller}");
-        let estimate = Estimate { input: weigh("", &call.body).div_ceil(4) as u64, output: call.output_limit };
+        let estimate =
+            Estimate { input: weigh("", &call.body).div_ceil(4) as u64, output: call.output_limit };
         let needed = estimate.input + estimate.output;
-        let gauge = |share: f64| shared.metrics.budget_used.record(share, &[KeyValue::new("caller", caller.to_owned())]);
+        let gauge = |share: f64| {
+            shared.metrics.budget_used.record(share, &[KeyValue::new("caller", caller.to_owned())])
+        };
         let slot = match shared.budgets.reserve(&key, needed, budget).await {
             Ok(Reservation::Granted { slot, used }) => {
                 gauge(used as f64 / budget.tokens as f64);
@@ -40,7 +45,8 @@ impl<S: Stage> Stage for Spend<S> {
             }
             Ok(Reservation::Refused { retry_after }) => {
                 gauge(1.0);
-                let retry_after = Duration::from_secs(retry_after.as_secs_f64().ceil().max(1.0) as u64);
+                let retry_after =
+                    Duration::from_secs(retry_after.as_secs_f64().ceil().max(1.0) as u64);
                 return Err(Error::BudgetExhausted { needed, retry_after });
             }
             Err(error) => {
@@ -78,8 +84,10 @@ impl Estimate {
         }
         let usage = ending.facts.usage;
         let input = usage.input_tokens.unwrap_or(self.input);
-        let discount = usage.cache_read_tokens.unwrap_or(0).min(input) as f64 * (1.0 - cached_weight);
-        let output = usage.output_tokens.filter(|_| ending.facts.usage_is_final).unwrap_or(self.output);
+        let discount =
+            usage.cache_read_tokens.unwrap_or(0).min(input) as f64 * (1.0 - cached_weight);
+        let output =
+            usage.output_tokens.filter(|_| ending.facts.usage_is_final).unwrap_or(self.output);
         input.saturating_sub(discount.round() as u64).saturating_add(output)
     }
 }
@@ -87,7 +95,9 @@ impl Estimate {
 /// The bytes of a request, with its media counted lightly.
 fn weigh(key: &str, value: &Json) -> usize {
     match value {
-        Json::String(text) if matches!(key, "data" | "url" | "image_url" | "file_data") && !text.contains(' ') => {
+        Json::String(text)
+            if matches!(key, "data" | "url" | "image_url" | "file_data") && !text.contains(' ') =>
+        {
             text.len().min(MEDIA_BYTES)
         }
         Json::Array(items) => items.iter().map(|item| weigh(key, item)).sum(),
@@ -100,7 +110,9 @@ fn weigh(key: &str, value: &Json) -> usize {
 /// Starts at once, so that the caller's next call finds the charge settled.
 fn finish_in_background(work: impl Future<Output = ()> + Send + 'static) {
     let mut work = Box::pin(work);
-    if let Ok(runtime) = tokio::runtime::Handle::try_current() && work.as_mut().now_or_never().is_none() {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current()
+        && work.as_mut().now_or_never().is_none()
+    {
         runtime.spawn(work);
     }
 }

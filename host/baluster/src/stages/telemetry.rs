@@ -27,7 +27,8 @@ impl Stage for Telemetry {
         }
         let (shared, codec, common) = (record.shared(), call.codec, self.common_attributes(&call));
         let name = format!("chat {}", call.info.model.as_deref().unwrap_or_default());
-        let mut span = shared.tracer.span_builder(name).with_kind(SpanKind::Client).start(&shared.tracer);
+        let mut span =
+            shared.tracer.span_builder(name).with_kind(SpanKind::Client).start(&shared.tracer);
         let mut shown = None;
         if span.is_recording() {
             span.set_attributes(common.iter().cloned().chain(request_attributes(&call, record)));
@@ -42,7 +43,8 @@ impl Stage for Telemetry {
         let (recorded, answer) = (record.clone(), shown.clone());
         let watch = Watch::new(&call, move |ending| {
             if let Some(answer) = answer {
-                let (mut answer, mut slots) = (answer.lock().unwrap_or_else(PoisonError::into_inner), Slots::default());
+                let (mut answer, mut slots) =
+                    (answer.lock().unwrap_or_else(PoisonError::into_inner), Slots::default());
                 codec.answer_text(&mut answer, &mut slots);
                 span.set_attribute(KeyValue::new("gen_ai.output.messages", messages(&slots)));
             }
@@ -51,7 +53,9 @@ impl Stage for Telemetry {
         let mut sent = self.provider.send(call).await;
         if let (Some(shown), Ok(reply)) = (shown, &mut sent) {
             match &mut reply.body {
-                Body::Whole(answer) => *shown.lock().unwrap_or_else(PoisonError::into_inner) = answer.clone(),
+                Body::Whole(answer) => {
+                    *shown.lock().unwrap_or_else(PoisonError::into_inner) = answer.clone()
+                }
                 Body::Stream(frames) => {
                     let original = std::mem::replace(frames, futures_util::stream::empty().boxed());
                     *frames = Box::pin(original.inspect_ok(move |batch| {
@@ -70,11 +74,21 @@ impl Telemetry {
     fn common_attributes(&self, call: &Call) -> Vec<KeyValue> {
         let mut attributes = Vec::with_capacity(8);
         attributes.push(KeyValue::new("gen_ai.operation.name", "chat"));
-        attributes.extend(call.info.provider.clone().map(|name| KeyValue::new("gen_ai.provider.name", name)));
-        attributes.extend(call.info.model.clone().map(|name| KeyValue::new("gen_ai.request.model", name)));
+        attributes.extend(
+            call.info.provider.clone().map(|name| KeyValue::new("gen_ai.provider.name", name)),
+        );
+        attributes.extend(
+            call.info.model.clone().map(|name| KeyValue::new("gen_ai.request.model", name)),
+        );
         if let Some(endpoint) = self.provider.endpoint() {
-            attributes.extend(endpoint.host_str().map(|host| KeyValue::new("server.address", host.to_owned())));
-            attributes.extend(endpoint.port_or_known_default().map(|port| KeyValue::new("server.port", i64::from(port))));
+            attributes.extend(
+                endpoint.host_str().map(|host| KeyValue::new("server.address", host.to_owned())),
+            );
+            attributes.extend(
+                endpoint
+                    .port_or_known_default()
+                    .map(|port| KeyValue::new("server.port", i64::from(port))),
+            );
         }
         attributes
     }
@@ -87,12 +101,20 @@ fn request_attributes(call: &Call, record: &Record) -> Vec<KeyValue> {
         KeyValue::new("baluster.api", call.codec.name()),
         KeyValue::new("baluster.request_id", record.id().to_owned()),
     ];
-    for (key, field) in [("gen_ai.request.temperature", "temperature"), ("gen_ai.request.top_p", "top_p")] {
+    for (key, field) in
+        [("gen_ai.request.temperature", "temperature"), ("gen_ai.request.top_p", "top_p")]
+    {
         attributes.extend(call.body[field].as_f64().map(|value| KeyValue::new(key, value)));
     }
-    attributes.extend(call.body["n"].as_u64().map(|n| KeyValue::new("gen_ai.request.choice.count", n as i64)));
+    attributes.extend(
+        call.body["n"].as_u64().map(|n| KeyValue::new("gen_ai.request.choice.count", n as i64)),
+    );
     if let Some(prompt) = &call.info.prompt {
-        let stamp = [("baluster.prompt.name", &prompt.name), ("baluster.prompt.version", &prompt.version), ("baluster.prompt.hash", &prompt.hash)];
+        let stamp = [
+            ("baluster.prompt.name", &prompt.name),
+            ("baluster.prompt.version", &prompt.version),
+            ("baluster.prompt.hash", &prompt.hash),
+        ];
         attributes.extend(stamp.map(|(key, value)| KeyValue::new(key, value.clone())));
     }
     attributes
@@ -108,8 +130,11 @@ fn messages(slots: &Slots<'_>) -> String {
 fn finish(record: &Record, mut span: BoxedSpan, mut attributes: Vec<KeyValue>, ending: &Ending) {
     let (metrics, facts) = (&record.shared().metrics, &ending.facts);
     let known = attributes.len();
-    attributes.extend(facts.model.clone().map(|model| KeyValue::new("gen_ai.response.model", model)));
-    for (kind, count) in [("input", facts.usage.input_tokens), ("output", facts.usage.output_tokens)] {
+    attributes
+        .extend(facts.model.clone().map(|model| KeyValue::new("gen_ai.response.model", model)));
+    for (kind, count) in
+        [("input", facts.usage.input_tokens), ("output", facts.usage.output_tokens)]
+    {
         attributes.push(KeyValue::new("gen_ai.token.type", kind));
         count.into_iter().for_each(|count| metrics.token_usage.record(count, &attributes));
         attributes.pop();
@@ -134,12 +159,22 @@ fn finish(record: &Record, mut span: BoxedSpan, mut attributes: Vec<KeyValue>, e
             ("gen_ai.usage.cache_write.input_tokens", usage.cache_write_tokens),
             ("gen_ai.usage.reasoning.output_tokens", usage.reasoning_tokens),
         ];
-        let reasons = facts.finishes.iter().map(|finish| finish.as_str().to_owned().into()).collect();
+        let reasons =
+            facts.finishes.iter().map(|finish| finish.as_str().to_owned().into()).collect();
         span.set_attributes(attributes.drain(known..));
-        span.set_attributes(counts.into_iter().filter_map(|(key, count)| Some(KeyValue::new(key, count? as i64))));
+        span.set_attributes(
+            counts.into_iter().filter_map(|(key, count)| Some(KeyValue::new(key, count? as i64))),
+        );
         span.set_attributes(facts.id.clone().map(|id| KeyValue::new("gen_ai.response.id", id)));
-        span.set_attributes(ending.first_event.map(|wait| KeyValue::new("gen_ai.response.time_to_first_chunk", wait.as_secs_f64())));
-        span.set_attribute(KeyValue::new("gen_ai.response.finish_reasons", Value::Array(Array::String(reasons))));
+        span.set_attributes(
+            ending.first_event.map(|wait| {
+                KeyValue::new("gen_ai.response.time_to_first_chunk", wait.as_secs_f64())
+            }),
+        );
+        span.set_attribute(KeyValue::new(
+            "gen_ai.response.finish_reasons",
+            Value::Array(Array::String(reasons)),
+        ));
         if let Some(Err(error)) = &ending.result {
             span.set_status(Status::error(error.to_string()));
         }

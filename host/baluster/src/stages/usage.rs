@@ -32,9 +32,13 @@ fn meter(record: &Record, ending: &Ending) {
         (report.info.clone(), report.cached)
     };
     let model = ending.facts.model.as_deref().or(info.model.as_deref());
-    let (caller, provider, prompt) = (info.caller_name(), info.provider.as_deref(), info.prompt.as_deref());
-    let (prompt_name, prompt_version) = prompt.map(|prompt| (&*prompt.name, &*prompt.version)).unzip();
-    let label = |key, value: Option<&str>| value.map_or(KeyValue::new(key, "unknown"), |value| KeyValue::new(key, value.to_owned()));
+    let (caller, provider, prompt) =
+        (info.caller_name(), info.provider.as_deref(), info.prompt.as_deref());
+    let (prompt_name, prompt_version) =
+        prompt.map(|prompt| (&*prompt.name, &*prompt.version)).unzip();
+    let label = |key, value: Option<&str>| {
+        value.map_or(KeyValue::new(key, "unknown"), |value| KeyValue::new(key, value.to_owned()))
+    };
     let attributes = [
         KeyValue::new("cached", cached),
         label("caller", caller),
@@ -46,7 +50,9 @@ fn meter(record: &Record, ending: &Ending) {
     ];
     let metrics = &record.shared().metrics;
     metrics.call_duration.record(ending.elapsed.as_secs_f64(), &attributes);
-    for (counter, count) in [(&metrics.input_tokens, usage.input_tokens), (&metrics.output_tokens, usage.output_tokens)] {
+    for (counter, count) in
+        [(&metrics.input_tokens, usage.input_tokens), (&metrics.output_tokens, usage.output_tokens)]
+    {
         count.into_iter().for_each(|count| counter.add(count, &attributes[..attributes.len() - 1]));
     }
     tracing::info!(

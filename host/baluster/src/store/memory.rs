@@ -23,17 +23,31 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn new(max_bytes: usize, max_age: Duration) -> Self {
         let values = move || {
-            let weigh = |key: &String, (_, value): &(Instant, Arc<[u8]>)| u32::try_from(key.len() + value.len()).unwrap_or(u32::MAX);
-            Cache::builder().max_capacity(max_bytes as u64).time_to_live(max_age).weigher(weigh).build()
+            let weigh = |key: &String, (_, value): &(Instant, Arc<[u8]>)| {
+                u32::try_from(key.len() + value.len()).unwrap_or(u32::MAX)
+            };
+            Cache::builder()
+                .max_capacity(max_bytes as u64)
+                .time_to_live(max_age)
+                .weigher(weigh)
+                .build()
         };
-        Self { values: LazyLock::new(Box::new(values)), charges: Mutex::default(), epoch: Instant::now() }
+        Self {
+            values: LazyLock::new(Box::new(values)),
+            charges: Mutex::default(),
+            epoch: Instant::now(),
+        }
     }
 }
 
 #[async_trait]
 impl Store for Memory {
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        Ok(self.values.get(key).filter(|(expiry, _)| Instant::now() < *expiry).map(|(_, value)| value.to_vec()))
+        Ok(self
+            .values
+            .get(key)
+            .filter(|(expiry, _)| Instant::now() < *expiry)
+            .map(|(_, value)| value.to_vec()))
     }
 
     async fn put(&self, key: &str, value: Vec<u8>, ttl: Duration) -> Result<(), StoreError> {
@@ -42,8 +56,14 @@ impl Store for Memory {
         Ok(())
     }
 
-    async fn reserve(&self, key: &str, tokens: u64, budget: Budget) -> Result<Reservation, StoreError> {
-        let (now, (window, step)) = (self.epoch.elapsed().as_millis() as u64, budget.milliseconds());
+    async fn reserve(
+        &self,
+        key: &str,
+        tokens: u64,
+        budget: Budget,
+    ) -> Result<Reservation, StoreError> {
+        let (now, (window, step)) =
+            (self.epoch.elapsed().as_millis() as u64, budget.milliseconds());
         let mut all = self.charges.lock().unwrap_or_else(PoisonError::into_inner);
         let charges = all.entry(key.into()).or_default();
         charges.retain(|expiry, _| *expiry > now);
@@ -58,7 +78,9 @@ impl Store for Memory {
             left = left.saturating_sub(**charge);
             left <= budget.tokens
         });
-        Ok(Reservation::Refused { retry_after: Duration::from_millis(enough.map_or(window, |(expiry, _)| expiry - now)) })
+        Ok(Reservation::Refused {
+            retry_after: Duration::from_millis(enough.map_or(window, |(expiry, _)| expiry - now)),
+        })
     }
 
     async fn settle(&self, key: &str, slot: u64, change: i64) -> Result<(), StoreError> {

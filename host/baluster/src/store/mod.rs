@@ -31,7 +31,12 @@ pub trait Store: Send + Sync {
     async fn put(&self, key: &str, value: Vec<u8>, ttl: Duration) -> Result<(), StoreError>;
 
     /// Charges `tokens` if the budget has room for them, in one atomic step.
-    async fn reserve(&self, key: &str, tokens: u64, budget: Budget) -> Result<Reservation, StoreError>;
+    async fn reserve(
+        &self,
+        key: &str,
+        tokens: u64,
+        budget: Budget,
+    ) -> Result<Reservation, StoreError>;
 
     /// Corrects a charge by `change`, unless it has left the window.
     async fn settle(&self, key: &str, slot: u64, change: i64) -> Result<(), StoreError>;
@@ -50,7 +55,10 @@ pub struct Budget {
 impl Budget {
     /// The window, and the stretch within which charges share a slot, in milliseconds.
     fn milliseconds(self) -> (u64, u64) {
-        (self.window.as_millis() as u64, ((self.window / SLOTS_PER_WINDOW).as_millis() as u64).max(1))
+        (
+            self.window.as_millis() as u64,
+            ((self.window / SLOTS_PER_WINDOW).as_millis() as u64).max(1),
+        )
     }
 }
 

@@ -35,7 +35,10 @@ impl Valkey {
     }
 
     async fn run<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
-        command.query_async(&mut self.0.clone()).await.map_err(|error| StoreError(error.to_string()))
+        command
+            .query_async(&mut self.0.clone())
+            .await
+            .map_err(|error| StoreError(error.to_string()))
     }
 }
 
@@ -46,12 +49,25 @@ impl Store for Valkey {
     }
 
     async fn put(&self, key: &str, value: Vec<u8>, ttl: Duration) -> Result<(), StoreError> {
-        self.run(redis::cmd("SET").arg(key).arg(value).arg("PX").arg((ttl.as_millis() as u64).max(1))).await
+        self.run(
+            redis::cmd("SET").arg(key).arg(value).arg("PX").arg((ttl.as_millis() as u64).max(1)),
+        )
+        .await
     }
 
-    async fn reserve(&self, key: &str, tokens: u64, budget: Budget) -> Result<Reservation, StoreError> {
+    async fn reserve(
+        &self,
+        key: &str,
+        tokens: u64,
+        budget: Budget,
+    ) -> Result<Reservation, StoreError> {
         let mut command = redis::cmd("EVAL");
-        command.arg(include_str!("reserve.lua")).arg(1).arg(key).arg((tokens, budget.tokens)).arg(budget.milliseconds());
+        command
+            .arg(include_str!("reserve.lua"))
+            .arg(1)
+            .arg(key)
+            .arg((tokens, budget.tokens))
+            .arg(budget.milliseconds());
         Ok(match self.run_or_reconnect(&command).await? {
             (0, wait) => Reservation::Refused { retry_after: Duration::from_millis(wait) },
             (slot, used) => Reservation::Granted { slot, used },

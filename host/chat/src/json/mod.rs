@@ -90,7 +90,9 @@ impl Json {
         match self {
             Self::Null | Self::Bool(_) => 5,
             Self::Number(text) | Self::String(text) => text.spelling().len() + 2,
-            Self::Array(items) => items.iter().map(|item| item.encoded_len() + 1).sum::<usize>() + 2,
+            Self::Array(items) => {
+                items.iter().map(|item| item.encoded_len() + 1).sum::<usize>() + 2
+            }
             Self::Object(members) => members.iter().map(member).sum::<usize>() + 2,
         }
     }

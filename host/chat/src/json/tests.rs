@@ -16,7 +16,11 @@ fn document() -> impl Strategy<Value = String> {
         (any::<bool>(), prop::collection::vec(value, 0..5)).prop_map(|(array, values)| {
             let member = |(at, value): (usize, &String)| format!("\"k{}\":{value}", 9 - at);
             let members: Vec<_> = values.iter().enumerate().map(member).collect();
-            if array { format!("[{}]", values.join(",")) } else { format!("{{{}}}", members.join(",")) }
+            if array {
+                format!("[{}]", values.join(","))
+            } else {
+                format!("{{{}}}", members.join(","))
+            }
         })
     })
 }

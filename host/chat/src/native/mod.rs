@@ -47,7 +47,12 @@ impl Codec for Native {
         crate::wire::check_shape(request, &["messages", "tools"], &[])
     }
 
-    fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error> {
         let asked = OutputCap::clamp(request, &["max_output_tokens"], cap.ceiling, adjusted)?;
         let limit = asked.unwrap_or(cap.ceiling);
         request.set("max_output_tokens", limit);
@@ -62,7 +67,10 @@ impl Codec for Native {
                 "messages" => {
                     for (index, message) in value.items_mut().iter_mut().enumerate() {
                         let place = Place::message(Role::of_message(message["role"].text()), index);
-                        message.items_at("parts").iter_mut().for_each(|part| walk_part(place, part, slots));
+                        message
+                            .items_at("parts")
+                            .iter_mut()
+                            .for_each(|part| walk_part(place, part, slots));
                     }
                 }
                 _ => {}
@@ -70,7 +78,12 @@ impl Codec for Native {
         }
     }
 
-    fn retain_tools(&self, request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+    fn retain_tools(
+        &self,
+        request: &mut Json,
+        keep: &mut ToolFilter<'_>,
+        adjusted: &mut Vec<Adjustment>,
+    ) {
         request.retain_at("tools", |tool| {
             let name = tool["name"].text().to_owned();
             keep(offer(tool, name, false))
@@ -98,8 +111,13 @@ impl Codec for Native {
     }
 
     fn answer_calls(&self, answer: &Json) -> Vec<ModelCall> {
-        let calls = answer["parts"].items().iter().filter(|part| part["type"].text() == "tool_call");
-        calls.map(|call| ModelCall::for_client(call["id"].text(), call["name"].text(), &call["arguments"])).collect()
+        let calls =
+            answer["parts"].items().iter().filter(|part| part["type"].text() == "tool_call");
+        calls
+            .map(|call| {
+                ModelCall::for_client(call["id"].text(), call["name"].text(), &call["arguments"])
+            })
+            .collect()
     }
 
     fn tally(&self, frame: &Frame, facts: &mut Facts) -> Result<(), Error> {

@@ -16,12 +16,15 @@ pub struct ClientProvider(pub Arc<dyn Client>);
 #[async_trait]
 impl Service for ClientProvider {
     async fn send(&self, call: Call) -> Result<Reply, Error> {
-        let malformed = || Error::InvalidRequest("the request is not in Baluster's own shape".into());
+        let malformed =
+            || Error::InvalidRequest("the request is not in Baluster's own shape".into());
         let request: Request = call.body.to_serde().ok_or_else(malformed)?;
         let streams = call.streams();
         let request = Request { caller: call.info.caller, prompt: call.info.prompt, ..request };
         if !streams {
-            return Ok(Reply::new(Body::Whole(Json::from_serde(&self.0.complete(&request).await?)?)));
+            return Ok(Reply::new(Body::Whole(Json::from_serde(
+                &self.0.complete(&request).await?,
+            )?)));
         }
         let events = self.0.stream(&request).await?;
         let frames = stream::try_unfold(Some(events), |events| async {

@@ -17,13 +17,23 @@ pub trait Codec: Send + Sync {
     fn admit(&self, request: &Json, allow_server_state: bool) -> Result<(), Error>;
 
     /// Lowers every field that bounds the output, and returns the most tokens that can come.
-    fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error>;
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error>;
 
     /// Walks a request's text, in the order of the document.
     fn request_text<'a>(&self, request: &'a mut Json, slots: &mut Slots<'a>);
 
     /// Filters the tools wherever they are, and drops a choice that can no longer be honoured.
-    fn retain_tools(&self, request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>);
+    fn retain_tools(
+        &self,
+        request: &mut Json,
+        keep: &mut ToolFilter<'_>,
+        adjusted: &mut Vec<Adjustment>,
+    );
 
     /// Puts a prompt contract's text before everything else.
     fn set_instructions(&self, request: &mut Json, instructions: &str);
@@ -35,7 +45,11 @@ pub trait Codec: Send + Sync {
     }
 
     /// Stops a request from asking for its answer in a form that guardrails cannot edit.
-    fn forbid_copies(&self, _request: &mut Json, _adjusted: &mut Vec<Adjustment>) -> Result<(), Error> {
+    fn forbid_copies(
+        &self,
+        _request: &mut Json,
+        _adjusted: &mut Vec<Adjustment>,
+    ) -> Result<(), Error> {
         Ok(())
     }
 
@@ -182,6 +196,7 @@ pub fn offer(definition: &mut Json, name: String, run_by_provider: bool) -> Offe
         present && marker != Json::Bool(false) && !marker.text().eq_ignore_ascii_case("false")
     };
     let kind = definition["type"].as_str().unwrap_or("function").to_owned();
-    let consequential = take_marker(definition) | definition.get_mut(&kind).is_some_and(take_marker);
+    let consequential =
+        take_marker(definition) | definition.get_mut(&kind).is_some_and(take_marker);
     OfferedTool { name, run_by_provider, consequential }
 }

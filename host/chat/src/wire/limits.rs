@@ -31,9 +31,12 @@ impl OutputCap {
     ) -> Result<Option<u64>, Error> {
         let mut lowest = None::<u64>;
         for &field in fields {
-            let Some(value) = holder.get_mut(field).filter(|value| !value.is_null()) else { continue };
+            let Some(value) = holder.get_mut(field).filter(|value| !value.is_null()) else {
+                continue;
+            };
             let asked = value.as_u64().or(value.as_f64().filter(|n| *n < 0.0).map(|_| u64::MAX));
-            let asked = asked.ok_or_else(|| Error::InvalidRequest(format!("{field} must be a whole number")))?;
+            let asked = asked
+                .ok_or_else(|| Error::InvalidRequest(format!("{field} must be a whole number")))?;
             if asked > ceiling {
                 *value = ceiling.into();
                 adjusted.push(Adjustment::Clamped { field, to: ceiling });
@@ -63,9 +66,12 @@ pub fn check_shape(request: &Json, lists: &[&str], governed: &[&str]) -> Result<
     }
     let messages = request["messages"].items().iter().chain(request["input"].items());
     let keys = messages.chain([request]).flat_map(Json::members).map(|(key, _)| key);
-    for key in keys.filter(|key| key.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii())) {
+    for key in
+        keys.filter(|key| key.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()))
+    {
         let known = ["model", "stream", "role", "content"].iter().chain(lists).chain(governed);
-        if let Some(name) = known.into_iter().find(|name| name.to_uppercase() == key.to_uppercase()) {
+        if let Some(name) = known.into_iter().find(|name| name.to_uppercase() == key.to_uppercase())
+        {
             return invalid(format!("write the key {name} in lower case"));
         }
     }

@@ -144,8 +144,22 @@ fn is_structural(key: &str) -> bool {
         || key.starts_with("encrypted_")
         || matches!(
             key,
-            "type" | "id" | "role" | "status" | "phase" | "signature" | "fingerprint" | "caller"
-                | "cache_control" | "prompt_cache_breakpoint" | "media_type" | "server_label"
-                | "server_name" | "toolset_name" | "namespace" | "tool_name" | "error_code"
+            "type"
+                | "id"
+                | "role"
+                | "status"
+                | "phase"
+                | "signature"
+                | "fingerprint"
+                | "caller"
+                | "cache_control"
+                | "prompt_cache_breakpoint"
+                | "media_type"
+                | "server_label"
+                | "server_name"
+                | "toolset_name"
+                | "namespace"
+                | "tool_name"
+                | "error_code"
         )
 }

@@ -9,7 +9,15 @@ use crate::common::read_usage;
 
 /// Whether a member of an answer or a choice repeats text as tokens or debugging output.
 pub(super) fn is_copy(key: &str) -> bool {
-    matches!(key, "logprobs" | "token_ids" | "prompt_token_ids" | "prompt_text" | "prompt_logprobs" | "__verbose")
+    matches!(
+        key,
+        "logprobs"
+            | "token_ids"
+            | "prompt_token_ids"
+            | "prompt_text"
+            | "prompt_logprobs"
+            | "__verbose"
+    )
 }
 
 pub(super) fn walk<'a>(answer: &'a mut Json, slots: &mut Slots<'a>) {
@@ -25,11 +33,21 @@ pub(super) fn walk<'a>(answer: &'a mut Json, slots: &mut Slots<'a>) {
 
 pub(super) fn calls(message: &Json) -> impl Iterator<Item = ModelCall> {
     let listed = message["tool_calls"].items().iter().map(|call| {
-        let (invocation, arguments) = if call["custom"].is_object() { ("custom", "input") } else { ("function", "arguments") };
-        ModelCall::for_client(call["id"].text(), call[invocation]["name"].text(), &call[invocation][arguments])
+        let (invocation, arguments) = if call["custom"].is_object() {
+            ("custom", "input")
+        } else {
+            ("function", "arguments")
+        };
+        ModelCall::for_client(
+            call["id"].text(),
+            call[invocation]["name"].text(),
+            &call[invocation][arguments],
+        )
     });
     let legacy = Some(&message["function_call"]).filter(|call| call.is_object());
-    listed.chain(legacy.map(|call| ModelCall::for_client("", call["name"].text(), &call["arguments"])))
+    listed.chain(
+        legacy.map(|call| ModelCall::for_client("", call["name"].text(), &call["arguments"])),
+    )
 }
 
 pub(super) fn facts(answer: &Json) -> Result<Facts, Error> {

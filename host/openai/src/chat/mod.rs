@@ -31,7 +31,12 @@ impl Codec for ChatCompletions {
         common::refuse_background(request)
     }
 
-    fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error> {
         request::cap_output(request, cap, adjusted)
     }
 
@@ -39,20 +44,40 @@ impl Codec for ChatCompletions {
         request::walk(request, slots);
     }
 
-    fn retain_tools(&self, request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+    fn retain_tools(
+        &self,
+        request: &mut Json,
+        keep: &mut ToolFilter<'_>,
+        adjusted: &mut Vec<Adjustment>,
+    ) {
         request::retain_tools(request, keep, adjusted);
     }
 
     fn set_instructions(&self, request: &mut Json, instructions: &str) {
-        request.entry("messages").make_array().insert(0, object! {"role": "system", "content": instructions});
+        request
+            .entry("messages")
+            .make_array()
+            .insert(0, object! {"role": "system", "content": instructions});
     }
 
-    fn forbid_copies(&self, request: &mut Json, adjusted: &mut Vec<Adjustment>) -> Result<(), Error> {
+    fn forbid_copies(
+        &self,
+        request: &mut Json,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<(), Error> {
         if !request["audio"].is_null() || request["modalities"].items().contains(&"audio".into()) {
-            let problem = "audio output would speak what the answer guardrails remove; ask for text alone";
+            let problem =
+                "audio output would speak what the answer guardrails remove; ask for text alone";
             return Err(Error::InvalidRequest(problem.into()));
         }
-        let copies = ["logprobs", "top_logprobs", "prompt_logprobs", "n_probs", "return_token_ids", "verbose"];
+        let copies = [
+            "logprobs",
+            "top_logprobs",
+            "prompt_logprobs",
+            "n_probs",
+            "return_token_ids",
+            "verbose",
+        ];
         remove_fields(request, &copies, adjusted);
         Ok(())
     }
@@ -76,7 +101,11 @@ impl Codec for ChatCompletions {
     }
 
     fn answer_calls(&self, answer: &Json) -> Vec<ModelCall> {
-        answer["choices"].items().iter().flat_map(|choice| answer::calls(&choice["message"])).collect()
+        answer["choices"]
+            .items()
+            .iter()
+            .flat_map(|choice| answer::calls(&choice["message"]))
+            .collect()
     }
 
     fn tally(&self, frame: &Frame, facts: &mut Facts) -> Result<(), Error> {
@@ -109,7 +138,8 @@ impl Codec for ChatCompletions {
 
     fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json {
         let message = object! {"role": "assistant", "content": text};
-        let total = usage.input_tokens.zip(usage.output_tokens).map(|(input, output)| input + output);
+        let total =
+            usage.input_tokens.zip(usage.output_tokens).map(|(input, output)| input + output);
         object! {
             "id": "chatcmpl-echo",
             "object": "chat.completion",

@@ -7,7 +7,9 @@ use baluster_chat::json::Json;
 use baluster_chat::wire::{OutputCap, Place, Slots, ToolFilter, offer, remove_fields};
 use baluster_chat::{Adjustment, Error, Role};
 
-use crate::common::{narrow_choice, share_ceiling, tool_name, walk_content, walk_setting, walk_tools};
+use crate::common::{
+    narrow_choice, share_ceiling, tool_name, walk_content, walk_setting, walk_tools,
+};
 
 const CAPS: [&str; 2] = ["max_completion_tokens", "max_tokens"];
 
@@ -16,7 +18,11 @@ pub(super) fn default_cap_field(cap: &OutputCap) -> &'static str {
     if cap.own_endpoint { "max_tokens" } else { "max_completion_tokens" }
 }
 
-pub(super) fn cap_output(request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+pub(super) fn cap_output(
+    request: &mut Json,
+    cap: &OutputCap,
+    adjusted: &mut Vec<Adjustment>,
+) -> Result<u64, Error> {
     let (choices, each) = share_ceiling(request, &CAPS, cap.ceiling, adjusted)?;
     let asked = CAPS.map(|field| request[field].as_u64());
     if let Some(field) = &cap.field {
@@ -71,7 +77,9 @@ pub(super) fn walk_message<'a>(place: Place, message: &'a mut Json, slots: &mut 
 }
 
 fn walk_arguments<'a>(place: Place, invocation: &'a mut Json, slots: &mut Slots<'a>) {
-    for (_, value) in invocation.members_mut().filter(|(key, _)| matches!(*key, "arguments" | "input")) {
+    for (_, value) in
+        invocation.members_mut().filter(|(key, _)| matches!(*key, "arguments" | "input"))
+    {
         slots.all(place.of(Kind::ToolArguments), value);
     }
 }
@@ -86,7 +94,11 @@ fn walk_audio<'a>(place: Place, audio: &'a mut Json, slots: &mut Slots<'a>) {
     }
 }
 
-pub(super) fn retain_tools(request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+pub(super) fn retain_tools(
+    request: &mut Json,
+    keep: &mut ToolFilter<'_>,
+    adjusted: &mut Vec<Adjustment>,
+) {
     let mut any_left = false;
     for (list, choice) in [("tools", "tool_choice"), ("functions", "function_call")] {
         let mut left = HashSet::new();

@@ -2,7 +2,9 @@
 
 use baluster_chat::hooks::Kind;
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Channel, Facts, Frame, FrameNotes, ModelCall, NamedCall, Place, Scope, words};
+use baluster_chat::wire::{
+    Channel, Facts, Frame, FrameNotes, ModelCall, NamedCall, Place, Scope, words,
+};
 use baluster_chat::{Error, object};
 
 use super::answer::{finish, is_copy, read_common};
@@ -26,7 +28,10 @@ pub(super) fn tally(chunk: &Json, facts: &mut Facts) -> Result<(), Error> {
         if let Some(finish) = finish(choice) {
             facts.open_choices.remove(&index);
             facts.finishes.push(finish);
-        } else if choice["delta"].members().any(|(_, value)| !value.is_null() && value.as_str() != Some("")) {
+        } else if choice["delta"]
+            .members()
+            .any(|(_, value)| !value.is_null() && value.as_str() != Some(""))
+        {
             facts.open_choices.insert(index);
         }
     }
@@ -51,7 +56,9 @@ fn read_choice<'a>(block: u64, choice: &'a mut Json, notes: &mut FrameNotes<'a>)
     notes.ends.extend(finish(choice).map(|_| Scope::Block(block)));
     for (key, value) in choice.members_mut() {
         match key {
-            "delta" => value.members_mut().for_each(|(key, value)| read_delta(block, key, value, notes)),
+            "delta" => {
+                value.members_mut().for_each(|(key, value)| read_delta(block, key, value, notes))
+            }
             "message" => {
                 notes.calls.extend(super::answer::calls(value));
                 walk_message(Place::ANSWER, value, &mut notes.whole);
@@ -74,7 +81,9 @@ fn read_delta<'a>(block: u64, key: &str, value: &'a mut Json, notes: &mut FrameN
             for (position, call) in value.items_mut().iter_mut().enumerate() {
                 let (part, id) = (index_of(call, position), call["id"].text().to_owned());
                 for (key, invocation) in call.members_mut() {
-                    if let Some(field) = ["function", "custom"].into_iter().find(|field| *field == key) {
+                    if let Some(field) =
+                        ["function", "custom"].into_iter().find(|field| *field == key)
+                    {
                         read_call(channel(field, part), &id, invocation, notes);
                     }
                 }
@@ -100,7 +109,9 @@ fn read_call<'a>(channel: Channel, id: &str, invocation: &'a mut Json, notes: &m
     let given = Some(&invocation["arguments"]).filter(|arguments| arguments.is_object());
     let call = ModelCall::for_client(id, invocation["name"].text(), given.unwrap_or(&Json::Null));
     notes.named.push(NamedCall { channel, call, repeated: false });
-    for (_, value) in invocation.members_mut().filter(|(key, _)| matches!(*key, "arguments" | "input")) {
+    for (_, value) in
+        invocation.members_mut().filter(|(key, _)| matches!(*key, "arguments" | "input"))
+    {
         notes.delta(channel, Kind::ToolArguments, value);
     }
 }
@@ -118,8 +129,13 @@ fn delta_chunk(like: &Json, block: u64, delta: Json) -> Frame {
     chunk_like(like, vec![object! {"index": block, "delta": delta, "finish_reason": Json::Null}])
 }
 
-pub(super) fn delta_frame(Channel { block, field, part }: Channel, text: &str, like: &Json) -> Frame {
-    let call = |invocation: Json| object! {"tool_calls": vec![object! {"index": part, field: invocation}]};
+pub(super) fn delta_frame(
+    Channel { block, field, part }: Channel,
+    text: &str,
+    like: &Json,
+) -> Frame {
+    let call =
+        |invocation: Json| object! {"tool_calls": vec![object! {"index": part, field: invocation}]};
     let delta = match field {
         "function" => call(object! {"arguments": text}),
         "custom" => call(object! {"input": text}),
@@ -135,7 +151,10 @@ const MAX_INDEX: u64 = 1024;
 
 pub(super) fn assemble(answer: &mut Json, chunk: &Json) -> bool {
     for key in ["id", "created", "model", "system_fingerprint", "service_tier", "usage"] {
-        answer.set_some(key, Some(&chunk[key]).filter(|value| !value.is_null() && value.as_str() != Some("")));
+        answer.set_some(
+            key,
+            Some(&chunk[key]).filter(|value| !value.is_null() && value.as_str() != Some("")),
+        );
     }
     answer.set("object", "chat.completion");
     chunk["choices"].items().iter().enumerate().all(|(position, streamed)| {
@@ -156,20 +175,24 @@ fn item_at(list: &mut Json, index: u64) -> Option<&mut Json> {
 }
 
 fn merge(into: &mut Json, delta: &Json) -> bool {
-    delta.members().filter(|(key, value)| *key != "index" && !value.is_null()).all(|(key, value)| {
-        let merged = into.entry(key);
-        match (key, value) {
-            ("tool_calls", Json::Array(calls)) => {
-                let mut calls = calls.iter().enumerate();
-                return calls.all(|(at, call)| item_at(merged, index_of(call, at)).is_some_and(|into| merge(into, call)));
+    delta.members().filter(|(key, value)| *key != "index" && !value.is_null()).all(
+        |(key, value)| {
+            let merged = into.entry(key);
+            match (key, value) {
+                ("tool_calls", Json::Array(calls)) => {
+                    let mut calls = calls.iter().enumerate();
+                    return calls.all(|(at, call)| {
+                        item_at(merged, index_of(call, at)).is_some_and(|into| merge(into, call))
+                    });
+                }
+                ("role" | "type" | "id", _) => *merged = value.clone(),
+                (_, Json::Object(_)) => return merge(merged, value),
+                (_, Json::Array(items)) => merged.make_array().extend_from_slice(items),
+                _ => merged.append(value),
             }
-            ("role" | "type" | "id", _) => *merged = value.clone(),
-            (_, Json::Object(_)) => return merge(merged, value),
-            (_, Json::Array(items)) => merged.make_array().extend_from_slice(items),
-            _ => merged.append(value),
-        }
-        true
-    })
+            true
+        },
+    )
 }
 
 pub(super) fn replay(answer: &Json) -> Vec<Frame> {
@@ -182,12 +205,17 @@ pub(super) fn replay(answer: &Json) -> Vec<Frame> {
             match rest.remove(field) {
                 Json::Null => {}
                 Json::String(text) if !text.is_empty() => {
-                    frames.extend(words(&text).map(|word| delta_chunk(answer, block, object! {field: word})));
+                    frames.extend(
+                        words(&text).map(|word| delta_chunk(answer, block, object! {field: word})),
+                    );
                 }
                 other => frames.push(delta_chunk(answer, block, object! {field: other})),
             }
         }
-        rest.items_at("tool_calls").iter_mut().enumerate().for_each(|(at, call)| call.set("index", at));
+        rest.items_at("tool_calls")
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, call)| call.set("index", at));
         if rest.members().any(|(_, value)| !value.is_null()) {
             frames.push(delta_chunk(answer, block, rest));
         }

@@ -41,7 +41,12 @@ impl Dialect for ChatCompletions {
         let reasoning = text("reasoning").or_else(|| text("reasoning_content"));
         let listed = message["content"].items().iter().filter_map(|part| part["text"].as_str());
         let parts = (reasoning.map(|text| Part::Reasoning { text, signature: None }).into_iter())
-            .chain(text("content").into_iter().chain(listed.map(str::to_owned)).map(|text| Part::Text { text }))
+            .chain(
+                text("content")
+                    .into_iter()
+                    .chain(listed.map(str::to_owned))
+                    .map(|text| Part::Text { text }),
+            )
             .chain(text("refusal").map(|text| Part::Refusal { text }))
             .chain(answer::calls(message).map(|call| Part::ToolCall(call.call)));
         Ok(facts.into_answer(parts.collect()))

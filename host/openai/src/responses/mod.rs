@@ -6,7 +6,8 @@ mod stream;
 
 use baluster_chat::json::Json;
 use baluster_chat::wire::{
-    Channel, Codec, Facts, Frame, FrameNotes, ModelCall, OutputCap, Slots, ToolFilter, remove_fields,
+    Channel, Codec, Facts, Frame, FrameNotes, ModelCall, OutputCap, Slots, ToolFilter,
+    remove_fields,
 };
 use baluster_chat::{Adjustment, Error, Finish, ProviderError, Usage, object};
 
@@ -25,7 +26,12 @@ impl Codec for Responses {
         request::admit(request, allow_server_state)
     }
 
-    fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error> {
         request::cap_output(request, cap, adjusted)
     }
 
@@ -33,7 +39,12 @@ impl Codec for Responses {
         items::walk(request, slots);
     }
 
-    fn retain_tools(&self, request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+    fn retain_tools(
+        &self,
+        request: &mut Json,
+        keep: &mut ToolFilter<'_>,
+        adjusted: &mut Vec<Adjustment>,
+    ) {
         request::retain_tools(request, keep, adjusted);
     }
 
@@ -45,11 +56,16 @@ impl Codec for Responses {
         request.set("instructions", joined);
     }
 
-    fn forbid_copies(&self, request: &mut Json, adjusted: &mut Vec<Adjustment>) -> Result<(), Error> {
+    fn forbid_copies(
+        &self,
+        request: &mut Json,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<(), Error> {
         remove_fields(request, &["top_logprobs"], adjusted);
         request.retain_at("include", |included| {
             let field = "message.output_text.logprobs";
-            adjusted.extend((included.text() == field).then_some(Adjustment::FieldRemoved { field }));
+            adjusted
+                .extend((included.text() == field).then_some(Adjustment::FieldRemoved { field }));
             included.text() != field
         });
         Ok(())
@@ -59,11 +75,16 @@ impl Codec for Responses {
         if !answer["error"].is_null() || answer["status"].text() == "failed" {
             return Err(ProviderError::reported(&object! {"error": &answer["error"]}));
         }
-        let finish = match (answer["status"].text(), answer["incomplete_details"]["reason"].text()) {
+        let finish = match (answer["status"].text(), answer["incomplete_details"]["reason"].text())
+        {
             _ if !matches!(answer["output"], Json::Array(_)) => {
                 return Err(Error::provider("sent an answer with no output"));
             }
-            ("completed" | "", _) if self.answer_calls(answer).iter().all(|call| call.run_by_provider) => Finish::Stop,
+            ("completed" | "", _)
+                if self.answer_calls(answer).iter().all(|call| call.run_by_provider) =>
+            {
+                Finish::Stop
+            }
             ("completed" | "", _) => Finish::ToolCalls,
             ("incomplete", "max_output_tokens") => Finish::Length,
             ("incomplete", "content_filter") => Finish::Refusal,
@@ -131,7 +152,8 @@ impl Codec for Responses {
     fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json {
         let part = object! {"type": "output_text", "text": text, "annotations": Vec::new()};
         let message = object! {"id": "msg_echo", "type": "message", "status": "completed", "role": "assistant", "content": vec![part]};
-        let total = usage.input_tokens.zip(usage.output_tokens).map(|(input, output)| input + output);
+        let total =
+            usage.input_tokens.zip(usage.output_tokens).map(|(input, output)| input + output);
         object! {
             "id": "resp_echo",
             "object": "response",
@@ -151,6 +173,8 @@ impl Codec for Responses {
     fn error_frame(&self, error: &Error) -> Frame {
         let nested = common::error_body(error).remove("error");
         let (code, message) = (nested["code"].clone(), nested["message"].clone());
-        Frame::typed(object! {"type": "error", "code": code, "message": message, "param": Json::Null, "error": nested})
+        Frame::typed(
+            object! {"type": "error", "code": code, "message": message, "param": Json::Null, "error": nested},
+        )
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use baluster_chat::json::Json;
-use baluster_chat::wire::{OutputCap, ToolFilter, check_shape, offer, refuse_server_state, remove_fields};
+use baluster_chat::wire::{
+    OutputCap, ToolFilter, check_shape, offer, refuse_server_state, remove_fields,
+};
 use baluster_chat::{Adjustment, Error, object};
 
 use crate::common::{GOVERNED, narrow_choice, refuse_background, share_ceiling, tool_name};
@@ -18,14 +20,20 @@ pub(super) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Erro
         check_shape(request, &["input"], &[])?;
     }
     if !request["messages"].is_null() {
-        return Err(Error::InvalidRequest("this API takes its conversation in input, not messages".into()));
+        return Err(Error::InvalidRequest(
+            "this API takes its conversation in input, not messages".into(),
+        ));
     }
     if allow_server_state {
         return Ok(());
     }
-    refuse_server_state(request, &["previous_response_id", "conversation", "prompt", "multi_agent"])?;
+    refuse_server_state(
+        request,
+        &["previous_response_id", "conversation", "prompt", "multi_agent"],
+    )?;
     let refers = |item: &Json| {
-        item["type"].text() == "item_reference" || item["type"].is_null() && item["role"].is_null() && !item["id"].is_null()
+        item["type"].text() == "item_reference"
+            || item["type"].is_null() && item["role"].is_null() && !item["id"].is_null()
     };
     if request["input"].items().iter().any(refers) {
         return refuse_server_state(&object! {"item_reference": true}, &["item_reference"]);
@@ -33,7 +41,11 @@ pub(super) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Erro
     Ok(())
 }
 
-pub(super) fn cap_output(request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
+pub(super) fn cap_output(
+    request: &mut Json,
+    cap: &OutputCap,
+    adjusted: &mut Vec<Adjustment>,
+) -> Result<u64, Error> {
     let (choices, each) = share_ceiling(request, &["max_output_tokens"], cap.ceiling, adjusted)?;
     if cap.ceiling / choices < LEAST_CAP {
         return Err(Error::InvalidRequest(format!(
@@ -45,7 +57,11 @@ pub(super) fn cap_output(request: &mut Json, cap: &OutputCap, adjusted: &mut Vec
     Ok(choices * each)
 }
 
-pub(super) fn retain_tools(request: &mut Json, keep: &mut ToolFilter<'_>, adjusted: &mut Vec<Adjustment>) {
+pub(super) fn retain_tools(
+    request: &mut Json,
+    keep: &mut ToolFilter<'_>,
+    adjusted: &mut Vec<Adjustment>,
+) {
     let mut left = HashSet::new();
     if !retain_list(request, "tools", keep, &mut left) {
         request.remove("tools");
@@ -55,7 +71,9 @@ pub(super) fn retain_tools(request: &mut Json, keep: &mut ToolFilter<'_>, adjust
         "tool_search_output" | "configuration_update" => {
             retain_list(item, "tools", keep, &mut left);
             if let Some(update) = item.get_mut("tools") {
-                ["replace", "add"].into_iter().for_each(|list| _ = retain_list(update, list, keep, &mut left));
+                ["replace", "add"]
+                    .into_iter()
+                    .for_each(|list| _ = retain_list(update, list, keep, &mut left));
             }
             true
         }
@@ -70,18 +88,27 @@ pub(super) fn retain_tools(request: &mut Json, keep: &mut ToolFilter<'_>, adjust
 }
 
 /// Returns whether any tool is left in the list.
-fn retain_list(holder: &mut Json, list: &str, keep: &mut ToolFilter<'_>, left: &mut HashSet<String>) -> bool {
+fn retain_list(
+    holder: &mut Json,
+    list: &str,
+    keep: &mut ToolFilter<'_>,
+    left: &mut HashSet<String>,
+) -> bool {
     holder.retain_at(list, |tool| {
         let kind = tool["type"].text().to_owned();
         if kind == "namespace" {
             let marked = offer(tool, String::new(), false).consequential;
-            tool.items_at("tools").iter_mut().filter(|_| marked).for_each(|tool| tool.set("x-consequential", true));
+            tool.items_at("tools")
+                .iter_mut()
+                .filter(|_| marked)
+                .for_each(|tool| tool.set("x-consequential", true));
             return retain_list(tool, "tools", keep, left);
         }
-        let run_by_client = matches!(kind.as_str(), "" | "function" | "custom" | "local_shell" | "apply_patch")
-            || kind.starts_with("computer")
-            || kind == "shell" && matches!(tool["environment"]["type"].text(), "" | "local")
-            || tool["execution"].text() == "client";
+        let run_by_client =
+            matches!(kind.as_str(), "" | "function" | "custom" | "local_shell" | "apply_patch")
+                || kind.starts_with("computer")
+                || kind == "shell" && matches!(tool["environment"]["type"].text(), "" | "local")
+                || tool["execution"].text() == "client";
         // A name on a built-in tool would let it pass for another.
         let named = matches!(kind.as_str(), "" | "function" | "custom");
         let name = if named { tool_name(tool).to_owned() } else { kind };

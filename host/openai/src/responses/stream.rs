@@ -47,7 +47,9 @@ pub(super) fn read<'a>(event: &'a mut Json, notes: &mut FrameNotes<'a>) {
             notes.ends.push(Scope::Block(block));
             notes.calls.extend(items::call(&event["item"]));
         }
-        (SHELL_OUTPUT, "done") => notes.ends.extend(["stdout", "stderr"].map(|field| Scope::Channel(channel(field)))),
+        (SHELL_OUTPUT, "done") => {
+            notes.ends.extend(["stdout", "stderr"].map(|field| Scope::Channel(channel(field))))
+        }
         (_, "done") => notes.ends.extend(text.map(|(field, _)| Scope::Channel(channel(field)))),
         _ => {}
     }
@@ -57,14 +59,26 @@ pub(super) fn read<'a>(event: &'a mut Json, notes: &mut FrameNotes<'a>) {
             ("delta", None) if subject == "audio" => notes.whole.copies.push(value),
             ("delta", None) if subject == SHELL_OUTPUT => {
                 for (key, value) in value.members_mut() {
-                    notes.delta(channel(if key == "stdout" { "stdout" } else { "stderr" }), Kind::ToolResult, value);
+                    notes.delta(
+                        channel(if key == "stdout" { "stdout" } else { "stderr" }),
+                        Kind::ToolResult,
+                        value,
+                    );
                 }
             }
-            ("text" | "refusal" | "arguments" | "input" | "code" | "command", Some(_)) => notes.whole.all(place, value),
-            ("output", None) if subject == SHELL_OUTPUT => notes.whole.field(place.tool_result(), key, value),
+            ("text" | "refusal" | "arguments" | "input" | "code" | "command", Some(_)) => {
+                notes.whole.all(place, value)
+            }
+            ("output", None) if subject == SHELL_OUTPUT => {
+                notes.whole.field(place.tool_result(), key, value)
+            }
             ("part", _) => {
                 let reasons = matches!(value["type"].text(), "summary_text" | "reasoning_text");
-                walk_content(if reasons { place.of(Kind::Reasoning) } else { place }, value, &mut notes.whole);
+                walk_content(
+                    if reasons { place.of(Kind::Reasoning) } else { place },
+                    value,
+                    &mut notes.whole,
+                );
             }
             ("annotation", _) => notes.whole.fields(place.of(Kind::Document), value),
             ("item", _) => items::walk_item(Place::ANSWER, value, &mut notes.whole),
@@ -77,7 +91,14 @@ pub(super) fn read<'a>(event: &'a mut Json, notes: &mut FrameNotes<'a>) {
 
 pub(super) fn delta_frame(channel: Channel, text: &str, like: &Json) -> Frame {
     let (mut event, field) = (like.clone(), channel.field);
-    event.set("delta", if like["delta"].is_object() { object! {field: text} } else { text.into() });
+    event.set(
+        "delta",
+        if like["delta"].is_object() {
+            object! {field: text}
+        } else {
+            text.into()
+        },
+    );
     event.set_some("logprobs", (field == "output_text").then(Vec::new));
     Frame::typed(event)
 }
@@ -102,7 +123,8 @@ struct Events(Vec<Frame>);
 
 impl Events {
     fn push(&mut self, name: &str, position: &Json, content: Json) {
-        let mut event = object! {"type": format!("response.{name}"), "sequence_number": self.0.len()};
+        let mut event =
+            object! {"type": format!("response.{name}"), "sequence_number": self.0.len()};
         position.members().chain(content.members()).for_each(|(key, value)| event.set(key, value));
         self.0.push(Frame::typed(event));
     }

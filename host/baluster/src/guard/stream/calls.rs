@@ -18,7 +18,13 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    pub(super) async fn check(&mut self, guard: &Guard, codec: &dyn Codec, batch: &mut [Frame], last: bool) -> Result<(), Error> {
+    pub(super) async fn check(
+        &mut self,
+        guard: &Guard,
+        codec: &dyn Codec,
+        batch: &mut [Frame],
+        last: bool,
+    ) -> Result<(), Error> {
         let mut complete = Vec::new();
         for frame in batch {
             let mut notes = FrameNotes::default();
@@ -26,7 +32,11 @@ impl Calls {
             for named in notes.named {
                 self.announce(guard, named)?;
             }
-            for delta in notes.deltas.iter().filter(|delta| delta.kind == Kind::ToolArguments && !delta.text.is_empty()) {
+            for delta in notes
+                .deltas
+                .iter()
+                .filter(|delta| delta.kind == Kind::ToolArguments && !delta.text.is_empty())
+            {
                 if let Some((named, streamed)) = self.open.get_mut(&delta.channel) {
                     if streamed.is_empty() {
                         guard.check_offered(&named.call, true)?;
@@ -66,7 +76,9 @@ impl Calls {
     }
 
     fn close(&mut self, scope: Scope, complete: &mut Vec<ModelCall>) {
-        for (_, (mut named, streamed)) in self.open.extract_if(.., |channel, _| scope.covers(*channel)) {
+        for (_, (mut named, streamed)) in
+            self.open.extract_if(.., |channel, _| scope.covers(*channel))
+        {
             if !streamed.is_empty() {
                 named.call.call.arguments = streamed;
             } else if named.repeated {

@@ -23,7 +23,12 @@ impl Gate {
         Self { limit, ..Self::default() }
     }
 
-    pub(super) fn pass(&mut self, codec: &dyn Codec, batch: Vec<Frame>, last: bool) -> Result<Vec<Frame>, Error> {
+    pub(super) fn pass(
+        &mut self,
+        codec: &dyn Codec,
+        batch: Vec<Frame>,
+        last: bool,
+    ) -> Result<Vec<Frame>, Error> {
         let mut passed = Vec::with_capacity(batch.len());
         for mut frame in batch {
             let is_sign_of_life = matches!(frame.event.as_deref(), Some("ping" | "keepalive"));
@@ -39,8 +44,15 @@ impl Gate {
                     has_text |= !delta.text.is_empty();
                 }
             }
-            self.open.extend(notes.named.iter().filter(|named| !named.call.run_by_provider).map(|named| named.channel.block));
-            let only_text = has_text && !has_call && notes.named.is_empty() && notes.ends.is_empty();
+            self.open.extend(
+                notes
+                    .named
+                    .iter()
+                    .filter(|named| !named.call.run_by_provider)
+                    .map(|named| named.channel.block),
+            );
+            let only_text =
+                has_text && !has_call && notes.named.is_empty() && notes.ends.is_empty();
             for scope in notes.ends {
                 match scope {
                     Scope::Block(block) => _ = self.open.remove(&block),
@@ -49,7 +61,10 @@ impl Gate {
                 }
             }
             if self.queued_bytes > self.limit {
-                let reason = format!("a tool call's arguments pass the max_tool_arguments limit of {} bytes", self.limit);
+                let reason = format!(
+                    "a tool call's arguments pass the max_tool_arguments limit of {} bytes",
+                    self.limit
+                );
                 return Err(Block::new(HOST, "tool-arguments-too-long", &reason).into());
             }
 

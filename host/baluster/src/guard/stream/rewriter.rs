@@ -49,7 +49,13 @@ impl Rewriter {
         Self { writes, chain: Chain::default(), flows: BTreeMap::new(), results: HashMap::new() }
     }
 
-    pub(super) async fn rewrite(&mut self, guard: &mut Guard, codec: &dyn Codec, batch: &mut Vec<Frame>, last: bool) -> Result<(), Error> {
+    pub(super) async fn rewrite(
+        &mut self,
+        guard: &mut Guard,
+        codec: &dyn Codec,
+        batch: &mut Vec<Frame>,
+        last: bool,
+    ) -> Result<(), Error> {
         let mut runs = self.gather(codec, batch, last)?;
         self.release(guard, codec, &mut runs).await?;
 
@@ -57,7 +63,9 @@ impl Rewriter {
         for frame in batch.iter_mut() {
             let mut notes = FrameNotes { whole, ..FrameNotes::default() };
             codec.read_frame(frame, &mut notes);
-            for delta in notes.deltas.into_iter().filter(|delta| self.writes && !delta.text.is_empty()) {
+            for delta in
+                notes.deltas.into_iter().filter(|delta| self.writes && !delta.text.is_empty())
+            {
                 if let Some(run) = runs.get_mut(&delta.channel) {
                     run.fill(delta.text);
                 }
@@ -71,15 +79,26 @@ impl Rewriter {
         let mut added = Vec::new();
         for (channel, run) in runs {
             let Some(at) = run.ends_at else { continue };
-            let (like, rest) = (self.flows.remove(&channel).and_then(|flow| flow.like), &run.output[run.written..]);
-            added.extend(like.filter(|_| self.writes && !rest.is_empty()).map(|like| (at, codec.delta_frame(channel, rest, &like))));
+            let (like, rest) = (
+                self.flows.remove(&channel).and_then(|flow| flow.like),
+                &run.output[run.written..],
+            );
+            added.extend(
+                like.filter(|_| self.writes && !rest.is_empty())
+                    .map(|like| (at, codec.delta_frame(channel, rest, &like))),
+            );
         }
         added.sort_by_key(|(at, _)| *at);
         added.into_iter().rev().for_each(|(at, frame)| batch.insert(at, frame));
         Ok(())
     }
 
-    fn gather(&mut self, codec: &dyn Codec, batch: &mut [Frame], last: bool) -> Result<BTreeMap<Channel, Run>, Error> {
+    fn gather(
+        &mut self,
+        codec: &dyn Codec,
+        batch: &mut [Frame],
+        last: bool,
+    ) -> Result<BTreeMap<Channel, Run>, Error> {
         let mut runs = BTreeMap::<Channel, Run>::new();
         for (position, frame) in batch.iter_mut().enumerate() {
             let (mut notes, mut begun) = (FrameNotes::default(), Vec::new());
@@ -87,7 +106,13 @@ impl Rewriter {
             for delta in notes.deltas.iter().filter(|delta| !delta.text.is_empty()) {
                 self.flows.entry(delta.channel).or_insert_with(|| {
                     begun.push(delta.channel);
-                    Flow { kind: delta.kind, lane: None, like: None, received: String::new(), released: String::new() }
+                    Flow {
+                        kind: delta.kind,
+                        lane: None,
+                        like: None,
+                        received: String::new(),
+                        released: String::new(),
+                    }
                 });
                 let run = runs.entry(delta.channel).or_default();
                 run.input.push_str(delta.text);
@@ -112,7 +137,12 @@ impl Rewriter {
     }
 
     /// Gives each run its output: text through the chain, and arguments whole at their end.
-    async fn release(&mut self, guard: &mut Guard, codec: &dyn Codec, runs: &mut BTreeMap<Channel, Run>) -> Result<(), Error> {
+    async fn release(
+        &mut self,
+        guard: &mut Guard,
+        codec: &dyn Codec,
+        runs: &mut BTreeMap<Channel, Run>,
+    ) -> Result<(), Error> {
         let (mut steps, mut arguments) = (Vec::new(), Vec::new());
         for (channel, run) in runs.iter() {
             let Some(flow) = self.flows.get_mut(channel) else { continue };
@@ -128,7 +158,8 @@ impl Rewriter {
         }
         self.chain.advance(guard, &mut steps).await?;
         let place = Place::ANSWER.of(Kind::ToolArguments);
-        let slots: Vec<_> = arguments.iter_mut().map(|text| Slot { place, key: None, text }).collect();
+        let slots: Vec<_> =
+            arguments.iter_mut().map(|text| Slot { place, key: None, text }).collect();
         guard.rewrite_whole(slots).await?;
 
         let (mut steps, mut arguments) = (steps.into_iter(), arguments.into_iter());
@@ -143,14 +174,22 @@ impl Rewriter {
             if codec.repeats_text() {
                 flow.released.push_str(&run.output);
                 if run.ends_at.is_some() {
-                    self.results.insert((flow.kind, std::mem::take(&mut flow.received)), flow.released.as_str().into());
+                    self.results.insert(
+                        (flow.kind, std::mem::take(&mut flow.received)),
+                        flow.released.as_str().into(),
+                    );
                 }
             }
         }
         Ok(())
     }
 
-    async fn rewrite_whole(&mut self, guard: &mut Guard, codec: &dyn Codec, mut slots: Vec<Slot<'_>>) -> Result<(), Error> {
+    async fn rewrite_whole(
+        &mut self,
+        guard: &mut Guard,
+        codec: &dyn Codec,
+        mut slots: Vec<Slot<'_>>,
+    ) -> Result<(), Error> {
         if !codec.repeats_text() {
             return guard.rewrite_whole(slots).await;
         }
@@ -162,11 +201,16 @@ impl Rewriter {
                 fresh.entry(identity(slot)).or_insert((slot.place, slot.key, slot.text.clone()));
             }
         }
-        let inspected: Vec<_> = fresh.values_mut().map(|(place, key, text)| Slot { place: *place, key: *key, text }).collect();
+        let inspected: Vec<_> = fresh
+            .values_mut()
+            .map(|(place, key, text)| Slot { place: *place, key: *key, text })
+            .collect();
         guard.rewrite_whole(inspected).await?;
         self.results.extend(fresh.into_iter().map(|(identity, (.., text))| (identity, text)));
         for slot in &mut slots {
-            if let Some(result) = self.results.get(&identity(slot)).filter(|result| **result != *slot.text) {
+            if let Some(result) =
+                self.results.get(&identity(slot)).filter(|result| **result != *slot.text)
+            {
                 *slot.text = result.clone();
             }
         }
@@ -179,7 +223,11 @@ impl Run {
     fn fill(&mut self, fragment: &mut Text) {
         self.fragments -= 1;
         let rest = &self.output[self.written..];
-        let share = if self.fragments == 0 { rest } else { &rest[..rest.floor_char_boundary(fragment.len())] };
+        let share = if self.fragments == 0 {
+            rest
+        } else {
+            &rest[..rest.floor_char_boundary(fragment.len())]
+        };
         self.written += share.len();
         if share != fragment.as_str() {
             *fragment = share.into();
