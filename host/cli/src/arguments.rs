@@ -1,0 +1,50 @@
+//! The command line.
+
+use clap::{Parser, Subcommand};
+
+use crate::deployment::Source;
+use crate::{chat, check, init, key, plugin, prompts, serve};
+
+/// A governed boundary for calls to language models.
+///
+/// With no baluster.toml, the bundled pii and content-policy plugins guard one model, echo, which
+/// answers with what a real model would have been sent.
+#[derive(Parser)]
+#[command(name = "baluster", version, max_term_width = 100)]
+#[command(
+    after_help = "Exit status: 0 allowed, redacted or not; 1 blocked, or a check failed; 2 an error."
+)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    pub(crate) source: Source,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Write a commented baluster.toml and plugins folder, overwriting nothing
+    Init(init::Init),
+    /// Run the plugins on a text, with no model
+    Check(check::Check),
+    /// Make one governed call, streamed
+    Chat(chat::Chat),
+    /// Run the gateway
+    Serve(serve::Serve),
+    /// Load everything as serve would, and list the plugins in order
+    Validate,
+    /// Make keys for the gateway's callers
+    #[command(subcommand)]
+    Key(key::Command),
+    /// Check or extend pins.json in prompt_dir
+    #[command(subcommand)]
+    Prompts(prompts::Command),
+    /// Create, test, inspect and measure plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}

@@ -1,0 +1,76 @@
+//! The `baluster` command.
+
+mod arguments;
+mod chat;
+mod check;
+mod deployment;
+mod init;
+mod key;
+mod plugin;
+mod prompts;
+mod serve;
+mod telemetry;
+mod validate;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::arguments::{Arguments, Command};
+use crate::telemetry::Telemetry;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A call was blocked, or a check failed.
+const FAILED: ExitCode = ExitCode::FAILURE;
+const ERROR: u8 = 2;
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        match error.downcast_ref::<baluster::Faults>() {
+            Some(faults) => faults.iter().for_each(|fault| eprintln!("error: {fault}")),
+            None => eprintln!("error: {error:#}"),
+        }
+        ERROR.into()
+    })
+}
+
+fn run(Arguments { source, command }: Arguments) -> anyhow::Result<ExitCode> {
+    // The exporters block, so they start before the runtime and stop after it.
+    let telemetry = match &command {
+        Command::Serve(serve) => Telemetry::for_server(serve.log_format)?,
+        Command::Chat(_) => Telemetry::for_call()?,
+        _ => Telemetry::none(),
+    };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Init(init) => init::run(&init),
+            Command::Check(check) => check::run(&source, check).await,
+            Command::Chat(chat) => chat::run(&source, chat).await,
+            Command::Serve(serve) => serve::run(&source, serve, &telemetry).await,
+            Command::Validate => validate::run(&source).await,
+            Command::Key(command) => key::run(&command),
+            Command::Prompts(command) => prompts::run(&source, &command),
+            Command::Plugin(command) => plugin::run(command).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "baluster", &mut script);
+                io::stdout().write_all(&script)?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    });
+    // A reload may still be compiling.
+    runtime.shutdown_background();
+    telemetry.flush();
+    result
+}

@@ -1,0 +1,71 @@
+//! `baluster validate`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use baluster::hooks::Reading;
+use baluster::{Mode, PluginSummary};
+use baluster_gateway::Gateway;
+
+use crate::deployment::{self, Source};
+
+pub(crate) async fn run(source: &Source) -> anyhow::Result<ExitCode> {
+    let baluster = deployment::build(source.settings()?).await?;
+    Gateway::new(baluster.clone(), String::new)
+        .resolve(&baluster.settings().server().listen)
+        .await?;
+
+    let mut out = io::stdout().lock();
+    writeln!(out, "plugins, in order:")?;
+    for (position, plugin) in (1..).zip(baluster.plugins()) {
+        let (component, digest) = (
+            plugin.component.as_deref().unwrap_or_default(),
+            plugin.digest.as_deref().unwrap_or_default(),
+        );
+        writeln!(out, "  {position}. {} ({component}, sha256 {digest})", plugin.name)?;
+        facts(&plugin).iter().try_for_each(|fact| writeln!(out, "     {fact}"))?;
+    }
+    writeln!(out, "models:")?;
+    for model in baluster.models() {
+        writeln!(out, "  {} ({})", model.name(), model.provider_name())?;
+    }
+    for prompt in baluster.prompts() {
+        writeln!(out, "prompt {} for {}", prompt.id(), prompt.model())?;
+        if baluster.model(prompt.model()).is_none() {
+            eprintln!(
+                "warning: prompt {} cannot be used, since its model {} is not enabled",
+                prompt.id(),
+                prompt.model()
+            );
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn facts(plugin: &PluginSummary) -> Vec<String> {
+    let mode = if plugin.mode == Mode::Monitor { "monitor" } else { "enforce" };
+    let hooks = if plugin.hooks.is_empty() {
+        "no hook is active with these settings".into()
+    } else {
+        plugin.hooks.join(", ")
+    };
+    let mut facts = vec![format!("{mode}: {hooks}")];
+    facts.extend(plugin.reading.map(|reading| match reading {
+        Reading::Incremental => "streams: incremental, exactly as buffered".into(),
+        Reading::Whole => "streams: whole, each text is held until it is complete".into(),
+        _ => format!("streams: window of {} bytes, a longer match can slip through", plugin.window),
+    }));
+    let flags = [
+        (plugin.restores, "its masks are restored in answers"),
+        (plugin.skipped_on_error, "it is skipped when it fails"),
+        (plugin.networked, "it has an http grant"),
+    ];
+    facts.extend(flags.into_iter().filter(|(holds, _)| *holds).map(|(_, fact)| fact.into()));
+    facts.extend(
+        plugin
+            .no_snapshot
+            .as_ref()
+            .map(|why| format!("slow: configured anew for each call, because {why}")),
+    );
+    facts
+}

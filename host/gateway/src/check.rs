@@ -1,0 +1,41 @@
+//! `POST /v1/check`: the plugins on one text, with no model.
+
+use axum::extract::{Request, State};
+use axum::response::Response;
+use baluster::{Error, Role, Sample};
+use baluster_chat::json::Json;
+use baluster_openai::ChatCompletions;
+
+use crate::{Gateway, respond};
+
+pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> Response {
+    let record = gateway.0.baluster.open_record("check");
+    let response = async {
+        let admitted = gateway.admit(request, &record).await?;
+        let mut sample =
+            read(&admitted.body).map_err(|problem| Error::InvalidRequest(problem.into()))?;
+        sample.caller = admitted.caller;
+        let checked = gateway.0.baluster.check_recorded(&sample, &record).await?;
+        let id = admitted.body["id"].to_serde().filter(|id: &serde_json::Value| !id.is_null());
+        Ok(respond::json(serde_json::to_string(&checked.report(id.as_ref())).unwrap_or_default()))
+    };
+    respond::finish(response.await, &ChatCompletions, &record)
+}
+
+fn read(body: &Json) -> Result<Sample, &'static str> {
+    if body.members().any(|(key, _)| !matches!(key, "id" | "text" | "role" | "answer")) {
+        return Err("the request has an unknown key; it takes text, role, answer and id");
+    }
+    let text = body["text"].as_str().ok_or("text must be a string")?;
+    // A caller cannot claim the role of a prompt contract, whose text is spared.
+    let roles = [Role::User, Role::System, Role::Assistant, Role::Tool];
+    let role = roles.into_iter().find(|role| {
+        body["role"].is_null() || role.as_str().eq_ignore_ascii_case(body["role"].text())
+    });
+    let role = role.ok_or("role must be user, system, assistant or tool")?;
+    match body["answer"] {
+        Json::Bool(true) => Ok(Sample::answer(text)),
+        Json::Bool(false) | Json::Null => Ok(Sample::request(role, text)),
+        _ => Err("answer must be true or false"),
+    }
+}

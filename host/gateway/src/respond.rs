@@ -1,0 +1,138 @@
+//! Answers, streams and errors as HTTP responses.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::Response;
+use baluster::{Error, Record};
+use baluster_chat::object;
+use baluster_chat::wire::{Codec, Frame, Frames};
+use futures_util::{FutureExt, StreamExt};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderValue, StatusCode};
+use tokio::sync::OwnedSemaphorePermit;
+
+/// A quiet stream gets a comment this often, so that proxies keep it open.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// Proxies refuse long headers. The audit log has the whole list.
+const MAX_ADJUSTED: usize = 3000;
+
+pub(crate) fn json(body: String) -> Response {
+    let mut response = Response::new(body.into());
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+pub(crate) fn error(codec: &dyn Codec, error: &Error) -> Response {
+    let mut response = json(codec.error_body(error).encode());
+    *response.status_mut() = error.status();
+    let headers = response.headers_mut();
+    headers.insert("x-baluster-error", HeaderValue::from_static(error.code()));
+    match error {
+        Error::Provider(provider) => headers.extend(provider.headers.clone()),
+        Error::BudgetExhausted { retry_after, .. } => {
+            _ = headers.insert(RETRY_AFTER, retry_after.as_secs().into())
+        }
+        Error::Overloaded(_) => _ = headers.insert(RETRY_AFTER, 1.into()),
+        Error::Blocked(_) => {
+            _ = headers.insert("x-should-retry", HeaderValue::from_static("false"))
+        }
+        Error::Unauthorized => {
+            _ = headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+        }
+        _ => {}
+    }
+    response
+}
+
+/// Records and renders an error, and names the record in either case.
+pub(crate) fn finish(
+    result: Result<Response, Error>,
+    codec: &dyn Codec,
+    record: &Record,
+) -> Response {
+    let mut response = result.unwrap_or_else(|failure| {
+        record.end(Err(&failure));
+        if matches!(failure, Error::Provider(_) | Error::Timeout(_)) {
+            tracing::warn!(request_id = record.id(), error = %failure, "a call failed");
+        }
+        error(codec, &failure)
+    });
+    if let Ok(id) = HeaderValue::try_from(record.id()) {
+        response.headers_mut().insert("x-baluster-request-id", id);
+    }
+    response
+}
+
+/// Tells the caller what the pipeline changed, and whether the cache answered.
+pub(crate) fn describe(response: &mut Response, record: &Record) {
+    let (adjustments, mut list) = (record.adjustments(), String::new());
+    for (position, adjustment) in adjustments.iter().enumerate() {
+        list += if list.is_empty() { "" } else { ", " };
+        if list.len() > MAX_ADJUSTED {
+            list += &format!("more={}", adjustments.len() - position);
+            break;
+        }
+        list += &adjustment.to_string();
+    }
+    if !list.is_empty()
+        && let Ok(list) = HeaderValue::try_from(list)
+    {
+        response.headers_mut().insert("x-baluster-adjusted", list);
+    }
+    if record.cached() {
+        response.headers_mut().insert("x-baluster-cache", HeaderValue::from_static("hit"));
+    }
+}
+
+pub(crate) fn events(
+    codec: &'static dyn Codec,
+    mut frames: Frames,
+    place: OwnedSemaphorePermit,
+) -> Response {
+    let chunks = async_stream::stream! {
+        let (_place, mut chunk) = (place, String::new());
+        loop {
+            // Whatever is ready goes out in one write, the end included: a client that stops
+            // reading at the last event must not turn a finished call into a canceled one.
+            let ready = (chunk.len() < 64 << 10).then(|| frames.next().now_or_never()).flatten();
+            if ready.is_none() && !chunk.is_empty() {
+                yield Ok::<_, Infallible>(std::mem::take(&mut chunk));
+            }
+            let next = match ready {
+                Some(next) => next,
+                None => tokio::time::timeout(KEEP_ALIVE, frames.next()).await.unwrap_or(Some(Ok(Vec::new()))),
+            };
+            match next {
+                Some(Ok(batch)) if batch.is_empty() => chunk.push_str(": keep-alive\n\n"),
+                Some(Ok(batch)) => batch.iter().for_each(|frame| write(frame, &mut chunk)),
+                Some(Err(error)) => break write(&codec.error_frame(&error), &mut chunk),
+                None => break chunk.extend(codec.terminator().into_iter().flat_map(|data| ["data: ", data, "\n\n"])),
+            }
+        }
+        drop(frames);
+        yield Ok(chunk);
+    };
+    let mut response = Response::new(Body::from_stream(chunks));
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+    headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
+}
+
+fn write(frame: &Frame, chunk: &mut String) {
+    chunk.extend(frame.event.iter().flat_map(|event| ["event: ", event, "\n"]));
+    chunk.push_str("data: ");
+    frame.data.write(chunk);
+    chunk.push_str("\n\n");
+}
+
+pub(crate) async fn not_found() -> (StatusCode, Response) {
+    let message = "Baluster governs no such route, and proxies nothing uninspected; \
+                   an OpenAI client's base URL ends in /v1, and an Anthropic client's does not";
+    let body =
+        object! {"type": "error", "error": object! {"type": "not_found_error", "message": message}};
+    (StatusCode::NOT_FOUND, json(body.encode()))
+}
