@@ -1,0 +1,24 @@
+//! End-to-end tests: real components, real sockets and the real binary, in one test program.
+
+#![allow(unreachable_pub)]
+
+mod bounds;
+mod cache;
+mod callers;
+mod command;
+mod coverage;
+mod exactness;
+mod gateway;
+mod guardrails;
+mod harness;
+mod library;
+mod masking;
+mod providers;
+mod reload;
+mod repository;
+mod sandbox;
+mod settings;
+mod streams;
+mod support;
+mod telemetry;
+mod tools;

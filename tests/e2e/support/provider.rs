@@ -1,0 +1,151 @@
+//! A provider on loopback that says what a test needs and a real one would not.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::{HeaderMap, Uri};
+use axum::response::Response;
+use bytes::Bytes;
+use serde_json::Value;
+
+use super::{APIS, Api, Said, says, sse};
+
+#[derive(Clone)]
+pub struct Sent {
+    pub path: String,
+    pub headers: HeaderMap,
+    pub bytes: Bytes,
+    pub raw: String,
+    pub json: Value,
+}
+
+impl Sent {
+    pub fn api(&self) -> Api {
+        APIS.into_iter().find(|api| self.path.starts_with(api.path())).unwrap_or(Api::Chat)
+    }
+
+    /// The first message's text.
+    pub fn text(&self) -> &str {
+        self.json[self.api().history_field()][0]["content"].as_str().unwrap()
+    }
+
+    pub fn answer(&self, said: &[Said]) -> Canned {
+        if self.json["stream"] == true { Canned::events(&self.api().events(said)) } else { Canned::json(&self.api().answer(said)) }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Canned {
+    pub status: Option<u16>,
+    pub headers: Vec<(&'static str, &'static str)>,
+    pub chunks: Vec<String>,
+    /// It stays open after its chunks, until the other side goes away.
+    pub stalls: bool,
+}
+
+impl Canned {
+    pub fn json(body: &Value) -> Self {
+        Self::raw(&body.to_string())
+    }
+
+    pub fn raw(body: &str) -> Self {
+        Self { chunks: vec![body.into()], ..Self::default() }
+    }
+
+    pub fn events(events: &[Value]) -> Self {
+        Self { chunks: events.iter().map(sse).collect(), ..Self::default() }
+    }
+
+    /// Sends only so many chunks, and then waits.
+    pub fn stalled_after(mut self, chunks: usize) -> Self {
+        self.chunks.truncate(chunks);
+        Self { stalls: true, ..self }
+    }
+}
+
+type Script = Box<dyn FnMut(&Sent) -> Canned + Send>;
+
+#[derive(Clone)]
+pub struct Provider {
+    pub url: String,
+    script: Arc<Mutex<Script>>,
+    sent: Arc<Mutex<Vec<Sent>>>,
+    open: Arc<AtomicUsize>,
+}
+
+struct Open(Arc<AtomicUsize>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
+}
+
+impl Provider {
+    /// Answers "ok" until it is told otherwise.
+    pub async fn start() -> Self {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let script: Script = Box::new(|sent| sent.answer(&[says(&["ok"])]));
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let provider = Self { url, script: Arc::new(Mutex::new(script)), sent: Arc::default(), open: Arc::default() };
+        let served = provider.clone();
+        let handler = async move |uri: Uri, headers: HeaderMap, bytes: Bytes| {
+            let raw = String::from_utf8_lossy(&bytes).into_owned();
+            served.respond(Sent { path: uri.path().into(), headers, json: serde_json::from_str(&raw).unwrap_or_default(), raw, bytes })
+        };
+        let router = axum::Router::new().fallback(handler).layer(axum::extract::DefaultBodyLimit::disable());
+        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| stream.set_nodelay(true).unwrap());
+        tokio::spawn(async { axum::serve(listener, router).await });
+        provider
+    }
+
+    fn respond(&self, sent: Sent) -> Response {
+        let Canned { status, headers, chunks, stalls } = self.script.lock().unwrap()(&sent);
+        self.open.fetch_add(1, SeqCst);
+        self.sent.lock().unwrap().push(sent);
+        let open = Open(self.open.clone());
+        let body = async_stream::stream! {
+            let (_open, apart) = (open, (2..200).contains(&chunks.len()));
+            for chunk in chunks {
+                yield Ok::<_, std::io::Error>(chunk);
+                // So that they do not all arrive in one batch.
+                if apart {
+                    tokio::time::sleep(Duration::from_millis(1)).await;
+                }
+            }
+            if stalls {
+                std::future::pending::<()>().await;
+            }
+        };
+        let response = headers.into_iter().fold(Response::builder(), |response, (name, value)| response.header(name, value));
+        response.status(status.unwrap_or(200)).body(Body::from_stream(body)).unwrap()
+    }
+
+    pub fn script(&self, script: impl FnMut(&Sent) -> Canned + Send + 'static) {
+        *self.script.lock().unwrap() = Box::new(script);
+    }
+
+    pub fn will_say(&self, said: &[Said]) {
+        let said = said.to_vec();
+        self.script(move |sent| sent.answer(&said));
+    }
+
+    pub fn sent(&self) -> Vec<Sent> {
+        self.sent.lock().unwrap().clone()
+    }
+
+    pub fn count(&self) -> usize {
+        self.sent.lock().unwrap().len()
+    }
+
+    pub fn last(&self) -> Sent {
+        self.sent.lock().unwrap().last().expect("the provider was not called").clone()
+    }
+
+    /// How many answers it is still sending.
+    pub fn open(&self) -> usize {
+        self.open.load(SeqCst)
+    }
+}

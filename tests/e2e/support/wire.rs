@@ -1,0 +1,272 @@
+//! Writes and reads the three APIs, sharing no code with the codecs under test.
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Api {
+    Chat,
+    Responses,
+    Messages,
+}
+
+pub const APIS: [Api; 3] = [Api::Chat, Api::Responses, Api::Messages];
+
+/// One block of an answer, in the fragments that it is streamed in.
+#[derive(Clone, Debug)]
+pub enum Said {
+    Text(Vec<String>),
+    Refusal(Vec<String>),
+    Reasoning(Vec<String>),
+    Call(&'static str, Vec<String>),
+}
+
+pub fn says(fragments: &[&str]) -> Said {
+    Said::Text(fragments.iter().map(|text| text.to_string()).collect())
+}
+
+pub fn calls(name: &'static str, fragments: &[&str]) -> Said {
+    Said::Call(name, fragments.iter().map(|text| text.to_string()).collect())
+}
+
+/// What a client makes of an answer.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Heard {
+    pub text: String,
+    pub refusal: String,
+    pub reasoning: String,
+    pub calls: Vec<(String, String)>,
+    pub error: Option<String>,
+}
+
+impl Heard {
+    pub fn arguments(&self) -> Vec<Value> {
+        self.calls.iter().map(|(_, arguments)| serde_json::from_str(arguments).unwrap()).collect()
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], |list| list)
+}
+
+impl Said {
+    fn fragments(&self) -> &[String] {
+        let (Self::Text(all) | Self::Refusal(all) | Self::Reasoning(all) | Self::Call(_, all)) = self;
+        all
+    }
+
+    fn chat(&self, index: usize, text: &str, first: bool) -> Value {
+        match self {
+            Self::Text(_) => json!({"content": text}),
+            Self::Refusal(_) => json!({"refusal": text}),
+            Self::Reasoning(_) => json!({"reasoning_content": text}),
+            Self::Call(name, _) if first => {
+                json!({"tool_calls": [{"index": index, "id": "c1", "type": "function", "function": {"name": name, "arguments": text}}]})
+            }
+            Self::Call(..) => json!({"tool_calls": [{"index": index, "function": {"arguments": text}}]}),
+        }
+    }
+
+    fn item(&self, text: &str) -> Value {
+        let message = |part| json!({"type": "message", "id": "i1", "role": "assistant", "content": [part]});
+        match self {
+            Self::Text(_) => message(json!({"type": "output_text", "text": text, "annotations": []})),
+            Self::Refusal(_) => message(json!({"type": "refusal", "refusal": text})),
+            Self::Reasoning(_) => json!({"type": "reasoning", "id": "i1", "summary": [{"type": "summary_text", "text": text}]}),
+            Self::Call(name, _) => json!({"type": "function_call", "call_id": "c1", "name": name, "arguments": text}),
+        }
+    }
+
+    fn block(&self, text: &str) -> Value {
+        match self {
+            Self::Text(_) | Self::Refusal(_) => json!({"type": "text", "text": text}),
+            Self::Reasoning(_) => json!({"type": "thinking", "thinking": text, "signature": "c2ln"}),
+            Self::Call(name, _) => {
+                json!({"type": "tool_use", "id": "c1", "name": name, "input": serde_json::from_str(text).unwrap_or(json!({}))})
+            }
+        }
+    }
+}
+
+impl Api {
+    pub fn path(self) -> &'static str {
+        ["/v1/chat/completions", "/v1/responses", "/v1/messages"][self as usize]
+    }
+
+    pub fn cap_field(self) -> &'static str {
+        ["max_tokens", "max_output_tokens", "max_tokens"][self as usize]
+    }
+
+    pub fn history_field(self) -> &'static str {
+        if self == Self::Responses { "input" } else { "messages" }
+    }
+
+    pub fn request(self, text: &str, stream: bool) -> Value {
+        json!({"model": "m", self.history_field(): [{"role": "user", "content": text}], "stream": stream})
+    }
+
+    pub fn tool(self, name: &str) -> Value {
+        match self {
+            Self::Chat => json!({"type": "function", "function": {"name": name}}),
+            Self::Responses => json!({"type": "function", "name": name}),
+            Self::Messages => json!({"name": name, "input_schema": {"type": "object"}}),
+        }
+    }
+
+    pub fn with_tools(self, text: &str, stream: bool, names: &[&str]) -> Value {
+        let mut request = self.request(text, stream);
+        request["tools"] = names.iter().map(|name| self.tool(name)).collect();
+        request
+    }
+
+    /// It counts 11 tokens in and 7 out.
+    pub fn answer(self, said: &[Said]) -> Value {
+        let whole = said.iter().map(|said| (said, said.fragments().concat()));
+        let usage = json!({"input_tokens": 11, "output_tokens": 7});
+        match self {
+            Self::Chat => {
+                let mut message = json!({"role": "assistant"});
+                for (said, whole) in whole {
+                    let (key, value) = said.chat(0, &whole, true).as_object().unwrap().clone().into_iter().next().unwrap();
+                    message[&key] = match value {
+                        Value::Array(calls) => [list(&message[&key]), &calls].concat().into(),
+                        text => text,
+                    };
+                }
+                let choices = json!([{"index": 0, "message": message, "finish_reason": "stop"}]);
+                json!({"id": "a1", "model": "m-1", "choices": choices, "usage": {"prompt_tokens": 11, "completion_tokens": 7}})
+            }
+            Self::Responses => {
+                let output: Value = whole.map(|(said, whole)| said.item(&whole)).collect();
+                json!({"id": "a1", "model": "m-1", "status": "completed", "output": output, "usage": usage})
+            }
+            Self::Messages => {
+                let content: Value = whole.map(|(said, whole)| said.block(&whole)).collect();
+                json!({"id": "a1", "type": "message", "model": "m-1", "content": content, "stop_reason": "end_turn", "usage": usage})
+            }
+        }
+    }
+
+    pub fn events(self, said: &[Said]) -> Vec<Value> {
+        let (answer, mut events) = (self.answer(said), Vec::new());
+        let chunk = |delta, finish| json!({"id": "a1", "model": "m-1", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
+        let started = json!({"id": "a1", "model": "m-1", "content": [], "usage": {"input_tokens": 11, "output_tokens": 1}});
+        events.push(match self {
+            Self::Chat => chunk(json!({"role": "assistant"}), Value::Null),
+            Self::Responses => json!({"type": "response.created", "response": {"id": "a1", "output": []}}),
+            Self::Messages => json!({"type": "message_start", "message": started}),
+        });
+        for (index, block) in said.iter().enumerate() {
+            let (fragments, whole) = (block.fragments().iter(), block.fragments().concat());
+            let (subject, key, delta) = match block {
+                Said::Text(_) => ("output_text", "text", ("text_delta", "text")),
+                Said::Refusal(_) => ("refusal", "refusal", ("text_delta", "text")),
+                Said::Reasoning(_) => ("reasoning_summary_text", "text", ("thinking_delta", "thinking")),
+                Said::Call(..) => ("function_call_arguments", "arguments", ("input_json_delta", "partial_json")),
+            };
+            match self {
+                Self::Chat => {
+                    let call = said[..index].iter().filter(|said| matches!(said, Said::Call(..))).count();
+                    events.extend(fragments.enumerate().map(|(at, text)| chunk(block.chat(call, text, at == 0), Value::Null)));
+                }
+                Self::Responses => {
+                    let event = |name: &str, key: &str, value| json!({"type": format!("response.{name}"), "output_index": index, key: value});
+                    events.push(event("output_item.added", "item", block.item("")));
+                    events.extend(fragments.map(|text| event(&format!("{subject}.delta"), "delta", json!(text))));
+                    events.push(event(&format!("{subject}.done"), key, json!(whole)));
+                    events.push(event("output_item.done", "item", block.item(&whole)));
+                }
+                Self::Messages => {
+                    events.push(json!({"type": "content_block_start", "index": index, "content_block": block.block("")}));
+                    events.extend(fragments.map(|text| json!({"type": "content_block_delta", "index": index, "delta": {"type": delta.0, delta.1: text}})));
+                    events.push(json!({"type": "content_block_stop", "index": index}));
+                }
+            }
+        }
+        match self {
+            Self::Chat => events.extend([chunk(json!({}), json!("stop")), json!({"choices": [], "usage": answer["usage"]}), json!("[DONE]")]),
+            Self::Responses => {
+                events.push(json!({"type": "response.completed", "response": answer}));
+                events.iter_mut().enumerate().for_each(|(number, event)| event["sequence_number"] = number.into());
+            }
+            Self::Messages => events.extend([
+                json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 7}}),
+                json!({"type": "message_stop"}),
+            ]),
+        }
+        events
+    }
+
+    pub fn hear_answer(self, answer: &Value) -> Heard {
+        let mut heard = Heard { error: answer["error"]["code"].as_str().map(Into::into), ..Heard::default() };
+        hear_chat(&mut heard, &answer["choices"][0]["message"]);
+        let items = list(&answer["output"]).iter().chain(list(&answer["content"]));
+        for part in items.flat_map(|item| list(&item["content"]).iter().chain(list(&item["summary"])).chain([item])) {
+            match text(&part["type"]) {
+                "text" | "output_text" => heard.text += text(&part["text"]),
+                "refusal" => heard.refusal += text(&part["refusal"]),
+                "summary_text" | "thinking" => heard.reasoning.extend([text(&part["text"]), text(&part["thinking"])]),
+                "function_call" => heard.calls.push((text(&part["name"]).into(), text(&part["arguments"]).into())),
+                "tool_use" => heard.calls.push((text(&part["name"]).into(), part["input"].to_string())),
+                _ => {}
+            }
+        }
+        heard
+    }
+
+    /// Also checks that every event which repeats the text agrees with the deltas.
+    pub fn hear_events(self, events: &[Value]) -> Heard {
+        let (mut heard, mut current) = (Heard::default(), String::new());
+        for (position, event) in events.iter().enumerate() {
+            heard.error = heard.error.or(event["error"]["code"].as_str().map(Into::into));
+            hear_chat(&mut heard, &event["choices"][0]["delta"]);
+            let (delta, kind) = (&event["delta"], text(&event["type"]));
+            assert!(event["sequence_number"].as_u64().is_none_or(|number| number == position as u64));
+            for block in [&event["item"], &event["content_block"]] {
+                if !kind.ends_with(".done") && block["name"].is_string() {
+                    heard.calls.push((text(&block["name"]).into(), String::new()));
+                }
+            }
+            let fragment = [delta, &delta["text"], &delta["thinking"], &delta["partial_json"]].map(text).concat();
+            current += &fragment;
+            match delta["type"].as_str().unwrap_or(kind) {
+                "text_delta" | "response.output_text.delta" => heard.text += &fragment,
+                "response.refusal.delta" => heard.refusal += &fragment,
+                "thinking_delta" | "response.reasoning_summary_text.delta" => heard.reasoning += &fragment,
+                "input_json_delta" | "response.function_call_arguments.delta" => heard.calls.last_mut().unwrap().1 += &fragment,
+                "response.completed" => assert_eq!(self.hear_answer(&event["response"]), heard),
+                done if done.ends_with(".done") && event["item"].is_null() && event["part"].is_null() => {
+                    assert_eq!(["text", "refusal", "arguments"].map(|key| text(&event[key])).concat(), std::mem::take(&mut current));
+                }
+                _ => {}
+            }
+        }
+        heard
+    }
+}
+
+pub fn hear_chat(heard: &mut Heard, message: &Value) {
+    heard.text += text(&message["content"]);
+    heard.refusal += text(&message["refusal"]);
+    heard.reasoning += text(&message["reasoning_content"]);
+    for call in list(&message["tool_calls"]).iter().map(|call| &call["function"]) {
+        heard.calls.extend(call["name"].as_str().map(|name| (name.into(), String::new())));
+        heard.calls.last_mut().unwrap().1 += text(&call["arguments"]);
+    }
+}
+
+pub fn sse(event: &Value) -> String {
+    match (event.as_str(), event["type"].as_str()) {
+        (Some(word), _) => format!("data: {word}\n\n"),
+        (_, Some(name)) => format!("event: {name}\ndata: {event}\n\n"),
+        _ => format!("data: {event}\n\n"),
+    }
+}
+
+pub fn parse_sse(body: &str) -> Vec<Value> {
+    let data = body.lines().filter_map(|line| line.strip_prefix("data: "));
+    data.map(|data| serde_json::from_str(data).unwrap_or(data.into())).collect()
+}
