@@ -1,1 +1,151 @@
-//! Tests.
+//! Every place for text is inspected, and nothing else changes.
+
+use crate::support::*;
+
+/// In these documents `@@` marks text that must be inspected, and `%%` what must stay as it is.
+fn fill(template: &str, inspected: &str) -> String {
+    let compact: String = template.lines().map(str::trim).collect();
+    compact.replace("@@", inspected).replace("%%", "keep@example.org")
+}
+
+const REQUESTS: [&str; 3] = [
+    r#"{"model":"m","max_tokens":5,"messages":[
+    {"role":"system","content":"@@"},{"role":"developer","content":[{"type":"text","text":"@@"}]},
+    {"role":"user","name":"@@","content":[{"type":"text","text":"caf\u00e9 \ud800 @@\/","x":1.50},
+      {"type":"file","file":{"filename":"to @@","file_data":"%%"}},{"type":"image_url","image_url":{"url":"https://h/?u=@@"}}]},
+    {"role":"assistant","content":[{"type":"refusal","refusal":"@@"}],"refusal":"@@","reasoning_content":"@@","reasoning":"@@",
+      "function_call":{"name":"f","arguments":"{\"a\":\"@@\"}"},"tool_calls":[
+      {"id":"%%","type":"function","function":{"name":"f","arguments":"{ \"%%\" : [\"\\u00e9\\n@@\", 5035550172, 1.0e0] }"}},
+      {"id":"2","type":"function","function":{"name":"f","arguments":"{\"cut\":\"@@"}},
+      {"id":"3","type":"custom","custom":{"name":"g","input":"@@"}}]},
+    {"role":"tool","tool_call_id":"%%","content":"Owner: @@"},{"role":"function","name":"f","content":"{\"at\":1781234567,\"to\":\"@@\"}"}],
+    "prediction":{"type":"content","content":[{"type":"text","text":"@@"}]},"stop":["@@"],"user":"@@","safety_identifier":"@@",
+    "prompt_cache_key":"@@","metadata":{"k":"@@"},"documents":[{"text":"@@"}],"chat_template":"@@","chat_template_kwargs":{"k":"@@"},
+    "web_search_options":{"user_location":{"approximate":{"city":"@@"}}},
+    "tools":[{"type":"function","function":{"name":"f","description":"%%"}}],"zeta":{"b":12345678901234567890123,"a":-0.0}}"#,
+    r#"{"model":"m","max_output_tokens":50,"instructions":"@@","prompt":{"id":"p","variables":{"a":"@@","b":{"type":"input_text","text":"@@"}}},"input":[
+    {"role":"user","content":"@@"},{"type":"message","role":"user","content":[{"type":"input_text","text":"@@"},{"type":"input_file","filename":"to @@","file_data":"%%"}]},
+    {"role":"assistant","id":"%%","content":[{"type":"output_text","text":"@@","annotations":[{"type":"url_citation","title":"@@"}]},{"type":"refusal","refusal":"@@"}]},
+    {"type":"reasoning","summary":[{"type":"summary_text","text":"@@"}],"content":[{"type":"reasoning_text","text":"@@"}],"encrypted_content":"%%"},
+    {"type":"function_call","call_id":"%%","name":"f","arguments":"{\"contact\":\"@@\"}"},{"type":"function_call_output","call_id":"c","output":"@@"},
+    {"type":"custom_tool_call","name":"g","input":"@@"},{"type":"custom_tool_call_output","output":[{"type":"input_text","text":"@@"}]},
+    {"type":"mcp_approval_response","reason":"@@"},{"type":"mcp_call","arguments":"{\"a\":\"@@\"}","output":"@@"},
+    {"type":"shell_call","action":{"commands":["@@"]}},{"type":"shell_call_output","output":[{"stdout":"@@","stderr":"@@"}]},
+    {"type":"local_shell_call_output","output":"@@"},{"type":"apply_patch_call","operation":{"diff":"@@"}},{"type":"apply_patch_call_output","output":"@@"},
+    {"type":"code_interpreter_call","code":"@@","outputs":[{"type":"logs","logs":"@@"}]},{"type":"file_search_call","queries":["@@"],"results":[{"text":"@@"}]},
+    {"type":"web_search_call","action":{"query":"@@"}},{"type":"program","code":"@@","fingerprint":"%%"},{"type":"program_output","result":"@@"},
+    {"type":"image_generation_call","revised_prompt":"@@","result":"%%"},{"type":"of_tomorrow","payload":"%%"}],"user":"@@","metadata":{"k":"@@"}}"#,
+    r#"{"model":"m","max_tokens":5,"system":[{"type":"text","text":"@@","cache_control":{"type":"ephemeral"}}],"messages":[
+    {"role":"user","content":"@@"},{"role":"system","content":"@@"},{"role":"user","content":[
+      {"type":"document","title":"@@","context":"@@","source":{"type":"text","media_type":"text/plain","data":"@@"}},
+      {"type":"document","source":{"type":"content","content":[{"type":"text","text":"@@"}]}},{"type":"document","source":{"type":"base64","data":"%%"}},
+      {"type":"search_result","title":"@@","source":"@@","content":[{"type":"text","text":"@@"}]},{"type":"image","source":{"type":"url","url":"https://h/?u=@@"}}]},
+    {"role":"assistant","content":[{"type":"thinking","thinking":"%%","signature":"%%"},{"type":"redacted_thinking","data":"%%"},
+      {"type":"text","text":"@@","citations":[{"cited_text":"@@","encrypted_index":"%%"}]},
+      {"type":"tool_use","id":"%%","name":"f","input":{"%%":"@@","id":"@@","n":5035550172}},{"type":"server_tool_use","input":{"query":"@@"}},
+      {"type":"web_search_tool_result","content":[{"title":"@@","encrypted_content":"%%"}]},
+      {"type":"web_fetch_tool_result","content":{"content":{"type":"document","source":{"type":"text","data":"@@"}}}},
+      {"type":"bash_code_execution_tool_result","content":{"stdout":"@@"}},{"type":"compaction","content":"%%","signature":"s"},{"type":"compaction","content":"@@"}]},
+    {"role":"user","content":[{"type":"tool_result","tool_use_id":"%%","content":"Owner: @@"},
+      {"type":"tool_result","content":[{"type":"text","text":"@@"},{"type":"browser_state","tabs":[{"title":"@@"}]}]},{"type":"of_tomorrow","payload":"%%"}]}],
+    "stop_sequences":["@@"],"metadata":{"user_id":"@@"}}"#,
+];
+
+const ANSWERS: [&str; 3] = [
+    r#"{"id":"%%","choices":[{"index":0,"finish_reason":"stop","message":{"content":"@@","refusal":"@@","reasoning":"@@",
+    "annotations":[{"url_citation":{"title":"@@"}}],"tool_calls":[{"function":{"name":"f","arguments":"{\"a\": \"@@\"}"}}]}},
+    {"index":1,"finish_reason":"stop","message":{"content":"@@","audio":{"transcript":"@@"}}}],"zeta":1.50}"#,
+    r#"{"id":"%%","status":"completed","instructions":"@@","output":[
+    {"type":"reasoning","summary":[{"type":"summary_text","text":"@@"}],"encrypted_content":"%%"},
+    {"type":"message","role":"assistant","content":[{"type":"output_text","text":"@@"},{"type":"refusal","refusal":"@@"}]},
+    {"type":"function_call","name":"f","arguments":"{\"a\":\"@@\"}"}],"zeta":1.50}"#,
+    r#"{"id":"%%","content":[{"type":"thinking","thinking":"%%","signature":"%%"},{"type":"text","text":"@@","citations":[{"cited_text":"@@"}]},
+    {"type":"tool_use","name":"f","input":{"a":"@@"}}],"stop_sequence":"@@","stop_details":{"explanation":"@@"},"zeta":1.50}"#,
+];
+
+async fn rig() -> Rig {
+    Setup::with("pii", PII_ANSWERS).plugin("tools", ALL_TOOLS).model("allow_tools = true\nallow_server_state = true").start().await
+}
+
+#[tokio::test]
+async fn every_place_for_text_in_a_request_is_redacted_and_no_other_byte_changes() {
+    let rig = rig().await;
+    for (api, template) in APIS.into_iter().zip(REQUESTS) {
+        assert_eq!(rig.post(api.path(), fill(template, "ilse@example.org")).await.status, 200);
+        assert_eq!(rig.provider.last().raw, fill(template, "[redacted-email]"));
+    }
+    let uninspected: Vec<_> = rig.audit().await.iter().map(|line| line["uninspected"].clone()).collect();
+    assert_eq!(uninspected, [2, 3, 3]);
+}
+
+#[tokio::test]
+async fn every_place_for_text_in_an_answer_is_redacted_and_no_other_byte_changes() {
+    let rig = rig().await;
+    for (api, template) in APIS.into_iter().zip(ANSWERS) {
+        rig.provider.script(move |_| Canned::raw(&fill(template, "ilse@example.org")));
+        assert_eq!(rig.post(api.path(), api.with_tools("hi", false, &["f"])).await.body, fill(template, "[redacted-email]"));
+    }
+}
+
+/// An unknown member with awkward spelling.
+fn oddity(random: &mut fastrand::Rng, depth: u32) -> String {
+    let leaves = ["1.0", "1E+2", "-0", "0.10", "123456789012345678901234567890", r#""\u00E9\/""#, r#""\udc00""#, "null", "[]", "\"é😀\""];
+    match random.u32(..3).min(depth) {
+        0 => random.choice(leaves).unwrap().into(),
+        1 => format!("[{},{}]", oddity(random, depth - 1), oddity(random, depth - 1)),
+        _ => format!(r#"{{"z":{},"a":{}}}"#, oddity(random, depth - 1), oddity(random, depth - 1)),
+    }
+}
+
+#[tokio::test]
+async fn clean_documents_with_unknown_members_anywhere_pass_unchanged_both_ways() {
+    let (rig, mut random) = (rig().await, fastrand::Rng::with_seed(1));
+    let mut mutate = |template: &str| -> String {
+        let grow = |part: &str| {
+            let opens_an_object = part.ends_with("[{") || part.ends_with(",{") || part == "{";
+            if opens_an_object && random.bool() { format!("{part}\"odd\":{},", oddity(&mut random, 3)) } else { part.into() }
+        };
+        fill(template, r"plain \u00e9").split_inclusive('{').map(grow).collect()
+    };
+    for api in APIS.into_iter().cycle().take(150) {
+        let mut request = mutate(REQUESTS[api as usize]);
+        if api != Api::Chat {
+            request.insert_str(1, &format!("\"tools\":[{}],", api.tool("f")));
+        }
+        let answer = mutate(ANSWERS[api as usize]);
+        let canned = Canned::raw(&answer);
+        rig.provider.script(move |_| canned.clone());
+        assert_eq!(rig.post(api.path(), &request).await.body, answer);
+        assert_eq!(rig.provider.last().raw, request);
+    }
+}
+
+#[tokio::test]
+async fn opaque_blocks_can_be_refused() {
+    let rig = Setup::with_pii().model("opaque = 'refuse'").start().await;
+    for api in APIS {
+        let request = json!({api.history_field(): [{"role": "user", "content": [{"type": "image", "source": {"data": "AAAA"}}]}]});
+        assert_has(rig.post(api.path(), request).await.body, &["opaque", "invalid_request"]);
+        assert_eq!(rig.ask(api, "hi", false).await.status, 200);
+    }
+}
+
+#[tokio::test]
+async fn features_that_keep_text_from_the_pipeline_are_refused_by_name() {
+    let (strict, lenient) = (Setup::with_pii().start().await, rig().await);
+    let features = [
+        (Api::Responses, "background", json!({"background": true})),
+        (Api::Responses, "previous_response_id", json!({"previous_response_id": "r"})),
+        (Api::Responses, "conversation", json!({"conversation": "c"})),
+        (Api::Responses, "prompt", json!({"prompt": {"id": "p"}})),
+        (Api::Responses, "item_reference", json!({"input": [{"id": "i"}]})),
+        (Api::Messages, "container", json!({"container": "c"})),
+        (Api::Messages, "thread", json!({"thread": {"type": "create"}})),
+    ];
+    for (api, name, fields) in features {
+        let request = with(api.request("hi", false), fields);
+        assert_has(strict.post(api.path(), &request).await.body, &[name, "invalid_request"]);
+        assert_eq!(lenient.post(api.path(), &request).await.status, if name == "background" { 400 } else { 200 });
+    }
+    assert_eq!(strict.provider.count(), 0);
+}

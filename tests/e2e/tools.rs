@@ -1,1 +1,173 @@
-//! Tests.
+//! Which tools the model sees, and which of its calls the client sees.
+
+use async_trait::async_trait;
+use baluster::hooks::*;
+use baluster::{Adjustment, Caller, Client, PluginFault, Request, Tool};
+
+use crate::support::*;
+
+const RULES: &str = "component = 'bundled:tool-rules'
+[settings]
+allow = ['read*', 'pay']
+confirm = ['write']
+deny = ['read_secrets']
+[[settings.arguments]]
+tool = 'pay'
+pointer = '/amount'
+max = 100";
+
+async fn rig() -> Rig {
+    Setup::with_pii().plugin("rules", RULES).model("allow_tools = true").start().await
+}
+
+fn offered(sent: &Sent) -> Vec<&str> {
+    let tools = sent.json["tools"].as_array().into_iter().flatten();
+    tools.map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str()).unwrap()).collect()
+}
+
+#[tokio::test]
+async fn without_allow_tools_the_provider_sees_neither_tools_nor_a_choice() {
+    let rig = Setup::with_pii().plugin("all", ALL_TOOLS).start().await;
+    for (api, stream) in every_way() {
+        let request = with(api.with_tools("hi", stream, &["a,\r\nb"]), json!({"tool_choice": "required"}));
+        let got = rig.post(api.path(), request).await;
+        assert_lacks(rig.provider.last().raw, &["tool"]);
+        assert_eq!(got.header("x-baluster-adjusted"), "field-removed=tool_choice, tool-removed=a%2C%0D%0Ab");
+    }
+}
+
+#[tokio::test]
+async fn confirm_needs_this_request_to_list_the_tool_and_listing_a_denied_one_does_nothing() {
+    let rig = rig().await;
+    for api in APIS {
+        let request = api.with_tools("hi", false, &["read", "write", "read_secrets", "unlisted"]);
+        rig.header("x-baluster-confirmed-tools", "read_secrets, write,unlisted").post(api.path(), &request).await;
+        assert_eq!(offered(&rig.provider.last()), ["read", "write"]);
+        let got = rig.post(api.path(), &request).await;
+        assert_eq!(offered(&rig.provider.last()), ["read"]);
+        assert_eq!(got.header("x-baluster-adjusted"), "tool-removed=write, tool-removed=read_secrets, tool-removed=unlisted");
+    }
+}
+
+#[tokio::test]
+async fn any_marker_but_false_raises_allow_to_confirm_and_is_removed() {
+    let rig = rig().await;
+    let markers = [json!(false), json!("false"), json!("False"), json!(true), json!("no"), json!(0), json!(null)];
+    for api in APIS {
+        for (index, marker) in markers.iter().enumerate() {
+            let mut request = api.with_tools("hi", false, &["read"]);
+            request["tools"][0]["x-consequential"] = marker.clone();
+            rig.post(api.path(), &request).await;
+            assert_eq!(offered(&rig.provider.last()).len(), usize::from(index < 3), "{marker}");
+            rig.header("x-baluster-confirmed-tools", "read").post(api.path(), &request).await;
+            assert_eq!(rig.provider.last().json["tools"], json!([api.tool("read")]));
+        }
+    }
+    let request = Request::user("hi").tool(Tool::new("read", "Reads", json!({})).consequential());
+    for model in rig.models() {
+        assert_eq!(model.complete(&request).await.unwrap().adjustments, [Adjustment::ToolRemoved { name: "read".into() }]);
+        assert_eq!(model.complete(&request.clone().confirm("read")).await.unwrap().adjustments, []);
+    }
+}
+
+/// Allows its first tool to an admin who wrote an address, and says nothing of the others.
+struct FirstForAdmins;
+
+#[async_trait]
+impl ToolPolicy for FirstForAdmins {
+    async fn judge_tools(&self, call: &CallInfo, _: &[OfferedTool], segments: &[Segment<'_>]) -> Result<Vec<Decision>, PluginFault> {
+        let admin = call.caller.as_ref().is_some_and(|caller| caller.attributes["role"] == "admin");
+        Ok(vec![if admin && segments.iter().any(|segment| segment.text.contains('@')) { Decision::Allow } else { Decision::Deny }])
+    }
+}
+
+#[tokio::test]
+async fn the_strictest_policy_wins_and_no_answer_is_a_denial() {
+    let setup = Setup::with_pii().plugin("rules", RULES).model("allow_tools = true");
+    let rig = setup.start_with(|builder| builder.tool_policy("own", FirstForAdmins)).await.unwrap();
+    for (role, first, left) in [("admin", "read", 1), ("guest", "read", 0), ("admin", "write", 0)] {
+        let request = Request::user("ada@example.com").caller(Caller::new("web").attribute("role", role));
+        let request = [first, "read_more"].iter().fold(request, |request, name| request.tool(Tool::new(*name, "", json!({}))));
+        rig.models()[0].complete(&request).await.unwrap();
+        assert_eq!(offered(&rig.provider.last()).len(), left);
+    }
+}
+
+#[tokio::test]
+async fn a_choice_of_a_removed_tool_is_dropped_and_another_is_kept() {
+    let rig = rig().await;
+    for api in APIS {
+        for (name, kept) in [("write", false), ("read", true)] {
+            let choice = if api == Api::Messages { json!({"type": "tool", "name": name}) } else { api.tool(name) };
+            rig.post(api.path(), with(api.with_tools("hi", false, &["read", "write"]), json!({"tool_choice": choice}))).await;
+            assert_eq!(rig.provider.last().json["tool_choice"] == choice, kept);
+            assert_lacks(rig.provider.last().raw, &["write"]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn tools_that_hide_in_history_or_in_server_side_fields_are_judged_too() {
+    let rig = rig().await;
+    let [hidden, fine] = ["hidden", "read"].map(|name| json!({"type": "function", "name": name}));
+    let addition = json!({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": {"name": "hidden"}}});
+    let requests = [
+        (Api::Chat, json!({"functions": [{"name": "hidden"}], "function_call": {"name": "hidden"}, "web_search_options": {"hidden": 1}})),
+        (Api::Responses, json!({
+            "tools": [{"type": "mcp", "name": "read", "server_url": "hidden"}, {"type": "namespace", "name": "n", "tools": [hidden, fine]}],
+            "tool_choice": {"type": "allowed_tools", "tools": [hidden, fine]},
+            "input": [
+                {"type": "additional_tools", "tools": [hidden]},
+                {"type": "tool_search_output", "tools": [hidden]},
+                {"type": "configuration_update", "tools": {"add": [hidden]}},
+                {"type": "configuration_update", "tools": {"replace": [hidden]}},
+            ],
+        })),
+        (Api::Messages, json!({
+            "tools": [{"type": "mcp_toolset", "mcp_server_name": "hidden"}],
+            "mcp_servers": [{"name": "hidden"}],
+            "container": {"skills": [{"skill_id": "hidden"}]},
+            "messages": [{"role": "system", "content": [addition]}, {"role": "assistant", "content": [{"type": "compaction", "tool_changes": [addition]}]}],
+        })),
+    ];
+    for (api, fields) in requests {
+        assert_eq!(rig.post(api.path(), with(api.request("hi", false), fields)).await.status, 200);
+        assert_lacks(rig.provider.last().raw, &["hidden"]);
+    }
+    assert_eq!(rig.provider.sent()[1].raw.matches("\"read\"").count(), 2);
+}
+
+#[tokio::test]
+async fn a_call_to_a_tool_that_was_not_offered_is_blocked() {
+    for rig in [rig().await, Setup::with_pii().plugin("all", ALL_TOOLS).model("allow_tools = true").start().await] {
+        for name in ["delete", "rea"] {
+            rig.provider.will_say(&[calls(name, &["{\"all\":", "true}"])]);
+            for (api, stream) in every_way() {
+                let got = rig.post(api.path(), api.with_tools("hi", stream, &["read"])).await;
+                assert_has(&got.body, &["guardrail_blocked", "tool-not-offered"]);
+                assert_lacks(got.body, &["true}", "delete"]);
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_checked_call_is_held_until_complete_while_text_flows() {
+    let rig = rig().await;
+    for (api, stream) in every_way() {
+        let ask = async |fragments: &[&str]| {
+            rig.provider.will_say(&[says(&["Paying."]), calls("pay", fragments)]);
+            rig.post(api.path(), api.with_tools("hi", stream, &["pay"])).await.heard(api)
+        };
+        assert_eq!(ask(&["{\"amount\":", "10", "0}"]).await.arguments(), [json!({"amount": 100})]);
+        for bad in [&["{\"amount\":", "10", "00}"][..], &["{\"amount\":", "1"]] {
+            let heard = ask(bad).await;
+            assert_eq!((heard.calls, heard.error.as_deref()), (vec![], Some("guardrail_blocked")), "{api:?} {stream} {bad:?}");
+        }
+    }
+    let mut events = Api::Chat.events(&[calls("pay", &["{\"amount\":"]), says(&["still here"])]);
+    events.truncate(3);
+    rig.provider.script(move |_| Canned::events(&events).stalled_after(3));
+    let mut response = rig.open(Api::Chat.path(), Api::Chat.with_tools("hi", true, &["pay"])).await;
+    assert_lacks(read_until(&mut response, "still here").await, &["pay"]);
+}
