@@ -16,7 +16,6 @@ use super::{APIS, Api, Said, says, sse};
 pub struct Sent {
     pub path: String,
     pub headers: HeaderMap,
-    pub bytes: Bytes,
     pub raw: String,
     pub json: Value,
 }
@@ -93,7 +92,7 @@ impl Provider {
         let served = provider.clone();
         let handler = async move |uri: Uri, headers: HeaderMap, bytes: Bytes| {
             let raw = String::from_utf8_lossy(&bytes).into_owned();
-            served.respond(Sent { path: uri.path().into(), headers, json: serde_json::from_str(&raw).unwrap_or_default(), raw, bytes })
+            served.respond(Sent { path: uri.path().into(), headers, json: serde_json::from_str(&raw).unwrap_or_default(), raw })
         };
         let router = axum::Router::new().fallback(handler).layer(axum::extract::DefaultBodyLimit::disable());
         let listener = axum::serve::ListenerExt::tap_io(listener, |stream| stream.set_nodelay(true).unwrap());

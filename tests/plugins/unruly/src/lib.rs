@@ -42,7 +42,7 @@ fn obey(call: &Call, segment: &Segment) -> Result<Vec<Edit>> {
         "!recurse" => _ = recurse(0),
         "!hog" => while black_box(Vec::<u8>::with_capacity(8 << 20).leak()).is_empty() {},
         "!flood" => (0..2000).for_each(|_| {
-            log(text.repeat(20));
+            log(&text.repeat(20));
             println!("{}", text.repeat(20));
         }),
         "!error" => return Err(format!("cannot handle {text}").into()),
@@ -51,7 +51,7 @@ fn obey(call: &Call, segment: &Segment) -> Result<Vec<Edit>> {
         "!split" => return Ok(vec![segment.edit(0..text.len() - 1, "r", "")]),
         "!rule" => return Ok(vec![segment.edit(0..1, text.clone(), "")]),
         "!remember" => return Ok(whole(format!("had [{}]", std::mem::replace(&mut *REMEMBERED.lock()?, text.clone())))),
-        "!who" => return Ok(whole(format!("{:?}", [call.model(), call.caller(), call.attribute("role")]))),
+        "!who" => return Ok(whole(format!("{:?}", [call.get("model"), call.get("caller"), call.attribute("role")]))),
         "!files" => return Ok(whole(format!("{} {}", std::fs::read_dir("/").is_ok(), std::env::vars().count()))),
         _ => {}
     }
