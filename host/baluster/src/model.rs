@@ -103,7 +103,10 @@ impl Model {
         }
         call.body.set_some("model", request.model.as_ref());
         call.body.remove("stream");
-        call.body.set_some("stream", stream.then_some(true));
+        if stream {
+            call.body.set("stream", true);
+            dialect.ask_for_usage(&mut call.body);
+        }
         call.confirmed_tools.clone_from(&request.confirmed_tools);
         call.info.caller.clone_from(&request.caller);
         call.info.prompt.clone_from(&request.prompt);

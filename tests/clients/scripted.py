@@ -1,0 +1,64 @@
+"""A tool call in each API: it mails the placeholder in the request, twice if that says "twice"."""
+
+import json
+import re
+
+
+def tool_call(path, request):
+    text = json.dumps(request)
+    arguments = {"to": re.search(r"\[email-\w+\]", text)[0], "copies": 2 if "twice" in text else 1}
+    spelled = json.dumps(arguments)
+    write = {"/v1/chat/completions": chat, "/v1/responses": responses, "/v1/messages": messages}[path]
+    answer, events = write(spelled, [spelled[:14], spelled[14:]])
+    if not request.get("stream"):
+        return json.dumps(answer)
+    if write is chat:
+        return "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def chat(spelled, fragments):
+    def call(arguments):
+        function = {"name": "mail", "arguments": arguments}
+        return {"role": "assistant", "tool_calls": [{"index": 0, "id": "c", "type": "function", "function": function}]}
+
+    def document(kind, finish=None, **choice):
+        choices = [{"index": 0, "finish_reason": finish, **choice}]
+        return {"id": "a", "object": kind, "created": 1, "model": "smollm2", "choices": choices}
+
+    deltas = [call("")] + [{"tool_calls": [{"index": 0, "function": {"arguments": x}}]} for x in fragments]
+    events = [document("chat.completion.chunk", delta=delta) for delta in deltas]
+    events.append(document("chat.completion.chunk", "tool_calls", delta={}))
+    return document("chat.completion", "tool_calls", message=call(spelled)), events
+
+
+def responses(spelled, fragments):
+    item = {"type": "function_call", "id": "i", "call_id": "c", "name": "mail", "arguments": spelled}
+    answer = {"id": "a", "object": "response", "model": "smollm2", "status": "completed", "output": [item]}
+    events = [
+        ("created", {"response": answer | {"status": "in_progress", "output": []}}),
+        ("output_item.added", {"item": item | {"arguments": ""}}),
+        *[("function_call_arguments.delta", {"item_id": "i", "delta": x}) for x in fragments],
+        ("function_call_arguments.done", {"item_id": "i", "arguments": spelled}),
+        ("output_item.done", {"item": item}),
+        ("completed", {"response": answer}),
+    ]
+    return answer, [
+        {"type": f"response.{name}", "sequence_number": number, "output_index": 0, **fields}
+        for number, (name, fields) in enumerate(events)
+    ]
+
+
+def messages(spelled, fragments):
+    block = {"type": "tool_use", "id": "c", "name": "mail", "input": json.loads(spelled)}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    started = {"id": "a", "type": "message", "role": "assistant", "model": "smollm2", "content": [], "usage": usage}
+    deltas = [{"type": "input_json_delta", "partial_json": x} for x in fragments]
+    return started | {"content": [block], "stop_reason": "tool_use"}, [
+        {"type": "message_start", "message": started},
+        {"type": "content_block_start", "index": 0, "content_block": block | {"input": {}}},
+        *[{"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas],
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage},
+        {"type": "message_stop"},
+    ]
