@@ -114,6 +114,12 @@ impl Builder {
         self
     }
 
+    /// Runs each plugin's `configure` even if its snapshot is cached, so that its notes are heard.
+    pub fn configure_afresh(mut self) -> Self {
+        self.loader.afresh = true;
+        self
+    }
+
     /// Keeps cached answers and token budgets here, whatever the `store` setting says.
     pub fn store(self, store: impl Store + 'static) -> Self {
         Self { store: Some(Arc::new(store)), ..self }

@@ -4,6 +4,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use sha2::{Digest, Sha256};
 use wasmtime::{Cache, CacheConfig};
@@ -13,7 +14,18 @@ use crate::state::Context;
 
 const MAX_SNAPSHOTS: usize = 64;
 
+static BYPASSED: AtomicBool = AtomicBool::new(false);
+
+/// Makes this process neither read nor write the cache, so that it can time a first start. Call it
+/// before any plugin is loaded.
+pub fn bypass_cache() {
+    BYPASSED.store(true, Relaxed);
+}
+
 fn folder(name: &str) -> Option<PathBuf> {
+    if BYPASSED.load(Relaxed) {
+        return None;
+    }
     let chosen = std::env::var_os("BALUSTER_CACHE_DIR").filter(|path| !path.is_empty());
     let root = chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("baluster")))?;
     std::path::absolute(root.join(name)).ok()

@@ -20,6 +20,7 @@ mod settings;
 mod snapshot;
 mod state;
 
+pub use cache::bypass_cache;
 pub use error::LoadError;
 pub use interface::{Hook, INTERFACE_VERSION};
 pub use options::{HttpGrant, Listener, Note, Options, ReadGrant};

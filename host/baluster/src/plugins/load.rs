@@ -25,6 +25,7 @@ pub(crate) struct Loader {
     pub(crate) native: Vec<Plugin>,
     pub(crate) secrets: Secrets,
     pub(crate) listener: Option<Listener>,
+    pub(crate) afresh: bool,
 }
 
 impl Loader {
@@ -116,7 +117,12 @@ impl Loader {
         let reads_files = !options.read.is_empty();
         options.listener = Some(self.listener(&summary.name, settings.development));
         let mut faults = Faults::default();
-        let sandboxed = match baluster_sandbox::Plugin::load(component, options).await {
+        let loaded = if self.afresh {
+            baluster_sandbox::Plugin::load_afresh(component, options).await
+        } else {
+            baluster_sandbox::Plugin::load(component, options).await
+        };
+        let sandboxed = match loaded {
             Ok(sandboxed) => Arc::new(sandboxed),
             Err(LoadError::Settings(problems)) => {
                 problems.iter().for_each(|problem| faults.add(file, "", problem));
@@ -141,6 +147,8 @@ impl Loader {
         summary.reading =
             active(Hook::AnswerGuardrail).map(|_| summary.reading.unwrap_or(profile.reading));
         summary.no_snapshot.clone_from(&profile.no_snapshot);
+        summary.compile_time = profile.compile_time;
+        summary.configure_time = profile.configure_time;
         faults.or(Plugin {
             summary,
             redactor: active(Hook::RequestRedactor).map(|hook| hook as _),

@@ -5,6 +5,7 @@ mod load;
 mod manifest;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use baluster_chat::hooks::{
     AnswerGuardrail, Reading, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy,
@@ -53,6 +54,10 @@ pub struct PluginSummary {
     pub networked: bool,
     /// Why each instance is configured anew, if it is.
     pub no_snapshot: Option<String>,
+    /// How long it took to compile, or to come from the cache, when it was last configured.
+    pub compile_time: Duration,
+    /// How long its `configure` took.
+    pub configure_time: Duration,
 }
 
 /// Something for a plugin's author to know.
