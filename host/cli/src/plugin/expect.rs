@@ -1,0 +1,90 @@
+//! What a case expects, and how a result differs from it.
+
+use std::collections::BTreeMap;
+
+use baluster::Checked;
+use baluster::hooks::Decision;
+use serde::Deserialize;
+use similar::{ChangeTag, TextDiff};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Expect {
+    pub(super) verdict: Option<Verdict>,
+    pub(super) text: Option<String>,
+    /// The rule of the block, or of any edit.
+    pub(super) rule: Option<String>,
+    /// The part of a blocked answer that a stream must not reach.
+    #[serde(rename = "match")]
+    pub(super) matched: Option<String>,
+    /// The tools to offer, each with its decision.
+    pub(super) tools: BTreeMap<String, Decision>,
+    /// Part of the message with which the plugin fails to load or to run.
+    pub(super) fault: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Verdict {
+    Allow,
+    Block,
+}
+
+impl Expect {
+    /// The first way in which a result is not the expected one.
+    pub(super) fn compare(&self, checked: &Checked) -> Result<(), String> {
+        if let Some(fault) = &self.fault {
+            return Err(format!("expected a fault with {fault:?}, but there was none"));
+        }
+        if let Some(block) = &checked.block {
+            let allowed = self.text.is_some() || !self.tools.is_empty();
+            return match &self.rule {
+                _ if allowed || self.verdict == Some(Verdict::Allow) => {
+                    Err(format!("expected it to be allowed, but it was {block}"))
+                }
+                Some(rule) if *rule != block.rule => {
+                    Err(format!("expected the rule {rule}, but it was {block}"))
+                }
+                _ => Ok(()),
+            };
+        }
+        if self.verdict == Some(Verdict::Block) {
+            return Err("expected a block, but it was allowed".into());
+        }
+        if let Some((expected, actual)) = self.text.as_ref().zip(checked.texts.first())
+            && expected != actual
+        {
+            return Err(format!(
+                "the text differs (- expected, + actual)\n{}",
+                diff(expected, actual)
+            ));
+        }
+        let rules: Vec<&String> = checked.findings.iter().map(|finding| &finding.rule).collect();
+        if let Some(rule) = self.rule.as_ref().filter(|rule| !rules.contains(rule)) {
+            return Err(format!("expected the rule {rule}, but the edits have {rules:?}"));
+        }
+        let spelled = |decision: &Decision| format!("{decision:?}").to_lowercase();
+        let wrong: Vec<String> = (self.tools.iter().zip(&checked.decisions))
+            .filter(|((_, expected), actual)| expected != actual)
+            .map(|((tool, expected), actual)| {
+                format!("expected {} for {tool}, but it got {}", spelled(expected), spelled(actual))
+            })
+            .collect();
+        if wrong.is_empty() { Ok(()) } else { Err(wrong.join("\n")) }
+    }
+}
+
+/// Lines are quoted, so that a difference in white space shows.
+pub(super) fn diff(before: &str, after: &str) -> String {
+    let diff = TextDiff::from_lines(before, after);
+    let groups = diff.grouped_ops(2);
+    let lines = groups.iter().flatten().flat_map(|op| diff.iter_changes(op)).map(|change| {
+        let sign = match change.tag() {
+            ChangeTag::Delete => '-',
+            ChangeTag::Insert => '+',
+            ChangeTag::Equal => ' ',
+        };
+        format!("{sign} {:?}", change.value())
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}

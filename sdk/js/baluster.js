@@ -1,0 +1,147 @@
+// Write a Baluster plugin in JavaScript: one call to `definePlugin`.
+//
+// Every offset is an index into a string, as `match.index` gives it. Nothing here needs
+// WebAssembly: component.js connects it to the host.
+
+/**
+ * One decoded text of a request or an answer. wit/types.wit lists the roles and kinds.
+ * @typedef {object} Segment
+ * @property {string} text
+ * @property {string} role
+ * @property {string} kind
+ * @property {number} [message] The position of its message in the conversation.
+ * @property {string} [key] For a string inside JSON, the nearest key above it.
+ * @property {number} index Its position in the list that the hook received.
+ */
+
+/**
+ * The part of an answer's text that has not been released yet. `context` came before it.
+ * @typedef {Segment & { context: string, startsHere: boolean, moreFollows: boolean }} Piece
+ */
+
+/** @typedef {{ segment: number, start: number, end: number, rule: string, replacement: string }} Edit */
+/** @typedef {{ tag: "block", val: { rule: string, reason: string } }} Block */
+/** @typedef {{ tag: "allow" } | Block} Verdict */
+/** @typedef {{ tag: "review", edits: Iterable<Edit>, holdFrom?: number }} Review */
+/** @typedef {{ name: string, runByProvider: boolean }} Tool */
+/** @typedef {{ name: string, arguments: string }} ToolCall */
+/** @typedef {"allow" | "confirm" | "deny"} Decision */
+
+/**
+ * The hooks that some settings use. One that is left out is never called. None may be `async`.
+ * @typedef {object} Hooks
+ * @property {(segments: Segment[]) => Iterable<Edit>} [redact] Rewrites a request.
+ * @property {(segments: Segment[]) => Verdict} [checkRequest] Judges the redacted request.
+ * @property {(piece: Piece) => Review | Block} [checkAnswer] Judges an answer, streamed or not.
+ * @property {(tool: Tool, segments: Segment[]) => Decision} [judgeTool] Judges an offered tool.
+ * @property {(call: ToolCall) => Verdict} [checkToolCall] Judges a complete tool call.
+ */
+
+/**
+ * @template Settings
+ * @typedef {object} Plugin
+ * @property {string} name
+ * @property {string} version
+ * @property {object} [settingsSchema] A JSON Schema. The host checks `[settings]` against it.
+ * @property {"incremental" | "window" | "whole"} [reading] How `checkAnswer` reads a stream.
+ * @property {(settings: Settings) => Hooks} configure Runs once, at load. Do the slow work here.
+ */
+
+/** What component.js shares with this module. Outside a component, the defaults stand in. */
+export const link = {
+  /** @type {Plugin<any> | undefined} */
+  plugin: undefined,
+  /** @type {(name: string) => string | undefined} */
+  fact: () => undefined,
+  /** @type {(message: string) => void} */
+  log: (message) => console.error(message),
+};
+
+/**
+ * Makes this the plugin that the component exports.
+ * @template Settings
+ * @param {Plugin<Settings>} plugin
+ * @returns {Plugin<Settings>}
+ */
+export function definePlugin(plugin) {
+  link.plugin = plugin;
+  return plugin;
+}
+
+/** Thrown by `configure` to refuse the settings. */
+export class SettingsError extends Error {
+  /** @param {string[]} faults Each in the form `key: problem`. */
+  constructor(...faults) {
+    super(faults.join("\n"));
+    this.faults = faults;
+  }
+}
+
+/**
+ * Replaces `segment.text.slice(start, end)`.
+ * @param {Segment} segment
+ * @param {number} start
+ * @param {number} end
+ * @param {string} rule A fixed name of letters, digits and `_-.:/[]`.
+ * @param {string} replacement
+ * @returns {Edit}
+ */
+export function edit(segment, start, end, rule, replacement) {
+  return { segment: segment.index, start, end, rule, replacement };
+}
+
+/**
+ * The call goes on.
+ * @returns {Verdict}
+ */
+export function allow() {
+  return { tag: "allow" };
+}
+
+/**
+ * The call ends. Neither argument may quote the inspected text.
+ * @param {string} rule
+ * @param {string} reason
+ * @returns {Block}
+ */
+export function block(rule, reason) {
+  return { tag: "block", val: { rule, reason } };
+}
+
+/**
+ * Lets a piece through with these edits, but for the text from `holdFrom` on.
+ * @param {{ edits?: Iterable<Edit>, holdFrom?: number }} [result]
+ * @returns {Review}
+ */
+export function review({ edits = [], holdFrom } = {}) {
+  return { tag: "review", edits, holdFrom };
+}
+
+/**
+ * A piece's text without a last word that may still grow. If no match holds white space, search
+ * this and hold back from its length.
+ * @param {Piece} piece
+ * @returns {string}
+ */
+export function settled({ text, moreFollows }) {
+  let end = text.length;
+  while (moreFollows && end > 0 && text[end - 1].trim()) end -= 1;
+  return text.slice(0, end);
+}
+
+/**
+ * Looks up `model`, `provider`, `caller`, `prompt-name`, `prompt-version` or `attribute:NAME`.
+ * @param {string} name
+ * @returns {string | undefined}
+ */
+export function fact(name) {
+  return link.fact(name);
+}
+
+/**
+ * Writes a note that the `baluster plugin` commands show. Unlike `console.log`, it opens nothing.
+ * @param {string} message
+ */
+export function log(message) {
+  link.log(message);
+}

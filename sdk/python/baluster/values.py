@@ -1,0 +1,94 @@
+"""What hooks read and return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Reading = Literal["incremental", "window", "whole"]
+Decision = Literal["allow", "confirm", "deny"]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replaces `text[start:end]` of one segment. Made by `Segment.edit`."""
+
+    segment: int
+    start: int
+    end: int
+    rule: str
+    replacement: str
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One decoded text of a request or an answer. `wit/types.wit` lists roles and kinds."""
+
+    text: str
+    role: str = "user"
+    kind: str = "text"
+    message: int | None = None
+    key: str | None = None
+    index: int = 0
+
+    def edit(self, span: tuple[int, int], rule: str, replacement: str) -> Edit:
+        """Replaces a span. The rule is a fixed name of letters, digits and `_-.:/[]`."""
+        return Edit(self.index, *span, rule, replacement)
+
+
+@dataclass(frozen=True)
+class Piece(Segment):
+    """The part of an answer's text that has not been released yet. `context` came before it."""
+
+    role: str = "assistant"
+    context: str = ""
+    starts_here: bool = True
+    more_follows: bool = False
+
+    def settled(self) -> str:
+        """The text without a last word that may still grow.
+
+        If no match holds white space, search this and hold back from its length.
+        """
+        if not self.more_follows or not self.text or self.text[-1].isspace():
+            return self.text
+        return self.text.removesuffix(self.text.rsplit(maxsplit=1)[-1])
+
+
+@dataclass(frozen=True)
+class Allow:
+    """The call goes on."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """The call ends. Neither field may quote the inspected text."""
+
+    rule: str
+    reason: str
+
+
+Verdict = Allow | Block
+
+
+@dataclass(frozen=True)
+class Review:
+    """Lets a piece through with these edits, but for the text from `hold_from` on."""
+
+    edits: Iterable[Edit] = ()
+    hold_from: int | None = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool that a request offers. No guardrail can stop a call that the provider runs."""
+
+    name: str
+    run_by_provider: bool = False
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A complete call from the model. The arguments are usually JSON, but may be invalid."""
+
+    name: str
+    arguments: str
