@@ -1,28 +1,20 @@
 //! The `plugin` commands, as far as they need no guest toolchain. `tests/authoring` has the rest.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use sha2::{Digest, Sha256};
+use crate::support::{assert_has, baluster, finish, root, sha256};
 
 const PROBE: &str = "tests/fixtures/probe/probe.wasm";
 const FROZEN: &str = "tests/fixtures/frozen/frozen-0.1.0.wasm";
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
 /// Runs `baluster plugin …` with no tools on the path. Returns its stdout and stderr.
 #[track_caller]
 fn plugin(arguments: &[&str], status: i32) -> (String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_baluster"));
-    command.env("BALUSTER_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-    command.env("PATH", root().join("wit")).current_dir(root());
-    let output = command.arg("plugin").args(arguments).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(status), "{out}{err}");
-    (out, err)
+    let mut command = baluster(&root(), &["plugin"]);
+    let ran = finish(command.args(arguments).env("PATH", root().join("wit")), "");
+    assert_eq!(ran.status, status, "{}{}", ran.stdout, ran.stderr);
+    (ran.stdout, ran.stderr)
 }
 
 /// Runs it with the path of a file that holds `text` as the last argument.
@@ -33,24 +25,17 @@ fn with_file(arguments: &[&str], text: &str, status: i32) -> (String, String) {
     plugin(&[arguments, &[file.path().to_str().unwrap()]].concat(), status)
 }
 
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in:\n{text}");
-    }
-}
-
 #[test]
 fn the_bundled_plugins_pass_their_cases() {
     for (name, _) in baluster_bundled::COMPONENTS {
         let arguments = ["test", &format!("bundled:{name}"), &format!("plugins/{name}/cases.toml")];
-        assert_has(&plugin(&arguments, 0).0, &[" passed, 0 failed"]);
+        assert_has(plugin(&arguments, 0).0, &[" passed, 0 failed"]);
     }
 }
 
 #[test]
 fn a_component_built_against_the_first_interface_still_works() {
-    let digest = hex::encode(Sha256::digest(fs::read(root().join(FROZEN)).unwrap()));
+    let digest = sha256(fs::read(root().join(FROZEN)).unwrap());
     assert_eq!(
         digest, "d59768fa5d4a3e824bcf5993b22de81c0161d68bd7e3623ad663d8c648370a46",
         "never rebuild it"
@@ -83,7 +68,7 @@ fn a_wrong_hold_back_is_caught() {
         { answer = true, input = "🦀 a secret", expect.text = "🦀 a ***" },
         { answer = true, input = "🦀 a forbidden word", expect.verdict = "block" },
     ]"#;
-    assert_has(&with_file(&["test", PROBE], cases, 0).0, &["2 passed"]);
+    assert_has(with_file(&["test", PROBE], cases, 0).0, &["2 passed"]);
     let (out, _) = with_file(&["test", PROBE], &format!("settings.hasty = true\n{cases}"), 1);
     assert_has(&out, &[r#"between "🦀 a s" and "ecret""#, r#"released: "🦀 a f""#, "2 failed"]);
 }
@@ -99,7 +84,7 @@ fn a_panic_message_reaches_the_author() {
 #[test]
 fn a_plugin_that_prints_during_configure_works_without_a_snapshot() {
     let cases = "settings.print = true\n[[cases]]\ninput = 'env all'\nexpect.rule = 'done'";
-    assert_has(&with_file(&["test", PROBE], cases, 0).1, &["probe | probe is configured"]);
+    assert_has(with_file(&["test", PROBE], cases, 0).1, &["probe | probe is configured"]);
     let (out, _) = with_file(&["inspect", PROBE, "--settings"], cases, 0);
     assert_has(&out, &["snapshot   no", "holds a WASI handle"]);
 }
@@ -108,7 +93,7 @@ fn a_plugin_that_prints_during_configure_works_without_a_snapshot() {
 fn cases_may_have_a_bom_and_crlf() {
     let cases =
         "\u{feff}[[cases]]\r\ninput = '''\r\nice\r\nice'''\r\nexpect.text = \"water\\nwater\"\r\n";
-    assert_has(&with_file(&["test", FROZEN], cases, 0).0, &["1 passed"]);
+    assert_has(with_file(&["test", FROZEN], cases, 0).0, &["1 passed"]);
 }
 
 #[test]
@@ -131,15 +116,15 @@ fn cases_that_would_check_less_than_they_seem_to_are_errors() {
 #[test]
 fn what_is_no_component_is_an_error() {
     let cases = "plugins/pii/cases.toml";
-    assert_has(&plugin(&["test", "absent.wasm", cases], 2).1, &["build it"]);
-    assert_has(&plugin(&["test", cases, cases], 2).1, &["not a WebAssembly component"]);
-    assert_has(&plugin(&["inspect", cases], 2).1, &["not a WebAssembly component"]);
-    assert_has(&plugin(&["bench", "bundled:pie"], 2).1, &["bundled:pii"]);
+    assert_has(plugin(&["test", "absent.wasm", cases], 2).1, &["build it"]);
+    assert_has(plugin(&["test", cases, cases], 2).1, &["not a WebAssembly component"]);
+    assert_has(plugin(&["inspect", cases], 2).1, &["not a WebAssembly component"]);
+    assert_has(plugin(&["bench", "bundled:pie"], 2).1, &["bundled:pii"]);
 }
 
 #[test]
 fn inspect_says_what_a_component_is_and_needs() {
-    let digest = hex::encode(Sha256::digest(fs::read(root().join(PROBE)).unwrap()));
+    let digest = sha256(fs::read(root().join(PROBE)).unwrap());
     let (out, _) = plugin(&["inspect", PROBE], 0);
     assert_has(&out, &["name       probe", "version    0.1.0", &digest, "baluster:plugin@0.1.0"]);
     assert_has(&out, &["active     request-guardrail, answer-guardrail", "snapshot   yes"]);
@@ -196,11 +181,11 @@ fn new_names_the_plugin_after_its_folder_and_overwrites_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let project = folder.path().join("2 Big Guards");
     let arguments = ["new", project.to_str().unwrap(), "--lang", "rust"];
-    assert_has(&plugin(&arguments, 0).0, &["2 Big Guards'", "test plugin-2-big-guards.wasm"]);
+    assert_has(plugin(&arguments, 0).0, &["2 Big Guards'", "test plugin-2-big-guards.wasm"]);
 
     fs::write(project.join("src/lib.rs"), "mine").unwrap();
     fs::remove_file(project.join("README.md")).unwrap();
-    assert_has(&plugin(&arguments, 2).1, &["nothing was written"]);
+    assert_has(plugin(&arguments, 2).1, &["nothing was written"]);
     assert_eq!(fs::read_to_string(project.join("src/lib.rs")).unwrap(), "mine");
     assert!(!project.join("README.md").exists());
 }

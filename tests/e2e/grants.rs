@@ -8,7 +8,8 @@ use std::{fs, thread};
 
 use baluster::{Baluster, Error, Faults, PluginFault, Role, Sample, Settings};
 
-const PROBE: &[u8] = include_bytes!("../fixtures/probe/probe.wasm");
+use crate::support::root;
+
 const MAX_BODY: usize = 8 << 20;
 
 struct Probe {
@@ -18,7 +19,8 @@ struct Probe {
 
 impl Probe {
     async fn in_folder(folder: &Path, manifest: &str) -> Result<Self, Faults> {
-        fs::write(folder.join("probe.wasm"), PROBE).unwrap();
+        fs::copy(root().join("tests/fixtures/probe/probe.wasm"), folder.join("probe.wasm"))
+            .unwrap();
         fs::write(folder.join("probe.toml"), format!("# The probe\n{manifest}")).unwrap();
         let notes = Arc::<Mutex<String>>::default();
         let heard = Arc::clone(&notes);

@@ -1,0 +1,26 @@
+//! End-to-end tests: real components, real sockets and the real binary, in one test program.
+
+#![allow(unreachable_pub)]
+
+mod authoring;
+mod bounds;
+mod cache;
+mod callers;
+mod command;
+mod coverage;
+mod exactness;
+mod gateway;
+mod grants;
+mod guardrails;
+mod harness;
+mod library;
+mod masking;
+mod providers;
+mod reload;
+mod repository;
+mod sandbox;
+mod settings;
+mod streams;
+mod support;
+mod telemetry;
+mod tools;
