@@ -101,7 +101,8 @@ impl Manifest {
 pub(super) fn enter<T: DeserializeOwned>(file: &Path) -> anyhow::Result<T> {
     let shown = file.display();
     let text = fs::read_to_string(file).with_context(|| format!("{shown} cannot be read"))?;
-    let value = toml::from_str(&text)
+    // A string of several lines must not depend on how the file was checked out.
+    let value = toml::from_str(&text.replace("\r\n", "\n"))
         .map_err(|error| anyhow!("{shown}: {}", error.to_string().trim_end()))?;
     if let Some(folder) = file.parent().filter(|folder| !folder.as_os_str().is_empty()) {
         env::set_current_dir(folder)?;
