@@ -12,11 +12,17 @@ const LONGEST_LABEL: usize = 63;
 const LONGEST_DOMAIN: usize = 253;
 
 /// As in `icon@2x.png`. None of these is a top-level domain.
-const FILE_ENDINGS: &str =
-    "png jpg jpeg gif svg webp avif ico css js json html txt pdf service socket";
+const FILE_ENDINGS: [&str; 16] = [
+    "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "css", "js", "json", "html", "txt",
+    "pdf", "service", "socket",
+];
 
 /// The end of the address that starts at `at`.
 pub(crate) fn end(text: &Reader<'_>, at: usize) -> Option<usize> {
+    // 0xEF starts the full-width sign. A local part may run over its limit by one character.
+    if text.lacks(at, LONGEST_LOCAL_PART + 16, |byte| (byte == b'@') | (byte == 0xEF)) {
+        return None;
+    }
     let local = local_part(text, at)?;
     let at_sign = at + local.len();
     let domain = plain::skip(text, at_sign, '@')?;
@@ -72,7 +78,7 @@ fn domain_end(text: &Reader<'_>, start: usize) -> Option<usize> {
             break;
         }
         if let Some(top) = top_level(label).filter(|_| at > start) {
-            let is_file = FILE_ENDINGS.split(' ').any(|ending| ending == top);
+            let is_file = FILE_ENDINGS.contains(&top);
             end = if is_file { end } else { Some(at + top.len()) };
         }
         let Some(next) = plain::skip(text, at + label.len(), '.') else { break };

@@ -56,11 +56,12 @@ fn resembles_version(octets: [u8; 4], behind: &str) -> bool {
 
 /// The end of the IPv6 address that starts at `at`.
 pub(crate) fn v6_end(text: &Reader<'_>, at: usize) -> Option<usize> {
+    text.after(at + text.run(at, 4, |c| c.is_ascii_hexdigit()).len(), ":")?;
+    if continues_groups(text.behind(at)) {
+        return None;
+    }
     let run = text.run(at, 52, |c| c.is_ascii_hexdigit() || matches!(c, ':' | '.'));
-    if run.len() < 3
-        || run.bytes().filter(|byte| *byte == b':').count() < 2
-        || continues_groups(text.behind(at))
-    {
+    if run.len() < 3 || run.bytes().filter(|byte| *byte == b':').count() < 2 {
         return None;
     }
     // A time of day is no address.

@@ -84,12 +84,7 @@ impl Figures {
             *figures.groups.get_mut(figures.count)? = group;
             figures.count += 1;
             total = group.total;
-            // No format continues a row of figures with two lone digits.
-            if total == 2
-                && figures.count == 2
-                && figures.length_before.is_some()
-                && !figures.has_plus
-            {
+            if figures.only_continues_row(total, cues) {
                 return None;
             }
             (joint, at) = read_joint(text, group.end);
@@ -103,6 +98,27 @@ impl Figures {
         figures.is_among_figures = nearby().all(|byte| byte < b'A' || b"[]|".contains(&byte))
             && nearby().any(|byte| byte.is_ascii_digit());
         Some(figures)
+    }
+
+    /// Whether the first groups show that no value starts here, which saves reading the rest again
+    /// at every figure of a table.
+    fn only_continues_row(&self, total: usize, cues: &Cues<'_>) -> bool {
+        let Some(before) = self.length_before.filter(|_| !self.has_plus) else { return false };
+        let is_short = |group: &Group| group.length <= 3 && !group.bracketed;
+        let [first, second, third, ..] = &self.groups;
+        match self.count {
+            // No format goes on with two lone digits.
+            2 => total == 2,
+            // No card or SSN starts so, and a phone number in a row needs a cue.
+            3 => {
+                before <= 4
+                    && [first, second, third].into_iter().all(is_short)
+                    && [second.joint, third.joint] == [Joint::Space; 2]
+                    && !cues.within(Topic::Phone, 8)
+                    && !cues.within(Topic::Calling, 8)
+            }
+            _ => false,
+        }
     }
 
     fn read_group(

@@ -134,6 +134,14 @@ impl<'t> Reader<'t> {
         self.text.get(at..end).unwrap_or_default()
     }
 
+    /// Whether the text has `limit` bytes from `at`, and `wanted` takes none of them. It rules a
+    /// place out several times faster than [`run`](Self::run), if `wanted` has no branches.
+    #[inline]
+    pub fn lacks(&self, at: usize, limit: usize, wanted: impl Fn(u8) -> bool) -> bool {
+        let ahead = self.text.as_bytes().get(at..).and_then(|rest| rest.get(..limit));
+        ahead.is_some_and(|bytes| bytes.iter().fold(0, |any, b| any | u8::from(wanted(*b))) == 0)
+    }
+
     /// The whole characters in the 256 bytes before `at`. A stream keeps no more than that.
     #[inline]
     pub fn behind(&self, at: usize) -> &'t str {

@@ -145,8 +145,14 @@ fn last_word(text: &str) -> Option<(&str, &str, &str)> {
 }
 
 /// The common case, without decoding. Gives up where it meets another script.
-fn last_ascii_word(text: &[u8]) -> Option<(usize, usize)> {
-    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
+fn last_ascii_word(mut text: &[u8]) -> Option<(usize, usize)> {
+    let is_letter = |byte: &u8| ((byte | 0x20).wrapping_sub(b'a') < 26) | (*byte >= 0x80);
+    // Tables of figures have no word in reach. Branch-free, a block is a few vector instructions.
+    while let Some((rest, block)) = text.split_last_chunk::<16>()
+        && block.iter().fold(0, |any, byte| any | u8::from(is_letter(byte))) == 0
+    {
+        text = rest;
+    }
     let end = text.iter().rposition(is_letter).map_or(0, |last| last + 1);
     let run =
         |end, is_in: fn(&u8) -> bool| text.iter().take(end).rev().take_while(|b| is_in(b)).count();
