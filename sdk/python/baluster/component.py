@@ -16,7 +16,7 @@ from . import hooks
 from .offsets import to_bytes
 from .values import Allow, Block, Edit, Piece, Review, Segment, Tool, ToolCall
 
-_HOOKS: dict[str, type[hooks.Plugin]] = {
+_HOOKS: dict[str, type] = {
     "request-redactor": hooks.Redactor,
     "request-guardrail": hooks.RequestGuardrail,
     "answer-guardrail": hooks.AnswerGuardrail,
@@ -90,7 +90,7 @@ class Lifecycle:
         return lifecycle.Activation(active, getattr(_plugin, "reading", "window"))
 
 
-def _uses(hook: type[hooks.Plugin]) -> bool:
+def _uses(hook: type) -> bool:
     return issubclass(_CLASS, hook) and bool(_plugin.uses(hook))
 
 
