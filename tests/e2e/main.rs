@@ -2,6 +2,7 @@
 
 #![allow(unreachable_pub)]
 
+mod authoring;
 mod bounds;
 mod cache;
 mod callers;
@@ -9,6 +10,7 @@ mod command;
 mod coverage;
 mod exactness;
 mod gateway;
+mod grants;
 mod guardrails;
 mod harness;
 mod library;
