@@ -12,7 +12,8 @@ fn prose(bytes: usize) -> String {
 }
 
 fn with_plugin(runtime: &Runtime, manifest: &str) -> Baluster {
-    let builder = Baluster::builder().settings(Settings::from_toml("").unwrap()).plugin("measured", manifest);
+    let builder =
+        Baluster::builder().settings(Settings::from_toml("").unwrap()).plugin("measured", manifest);
     runtime.block_on(builder.build()).unwrap()
 }
 
@@ -21,7 +22,9 @@ fn calls(criterion: &mut Criterion) {
     let model = runtime.block_on(Baluster::builder().build()).unwrap().model("echo").unwrap();
     for (name, bytes) in [("call/1KiB", 1 << 10), ("call/100KiB", 100 << 10)] {
         let request = Request::user(prose(bytes));
-        criterion.bench_function(name, |bencher| bencher.iter(|| runtime.block_on(model.complete(&request)).unwrap()));
+        criterion.bench_function(name, |bencher| {
+            bencher.iter(|| runtime.block_on(model.complete(&request)).unwrap())
+        });
     }
 }
 
@@ -32,7 +35,9 @@ fn plugins(criterion: &mut Criterion) {
     let every_kind = "settings.kinds = ['email', 'phone', 'card', 'iban', 'ssn', 'ip']";
     for (name, settings) in [("pii", every_kind), ("secrets", ""), ("content-policy", "")] {
         let baluster = with_plugin(&runtime, &format!("component = 'bundled:{name}'\n{settings}"));
-        group.bench_function(name, |bencher| bencher.iter(|| runtime.block_on(baluster.check(&sample)).unwrap()));
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| runtime.block_on(baluster.check(&sample)).unwrap())
+        });
     }
 }
 
@@ -41,7 +46,8 @@ fn streams(criterion: &mut Criterion) {
     let runtime = Runtime::new().unwrap();
     let baluster = with_plugin(&runtime, "component = 'bundled:pii'\nsettings.answers = true");
     let stream = |text: &str| {
-        let fragments: Vec<_> = text.as_bytes().chunks(4).map(|bytes| str::from_utf8(bytes).unwrap()).collect();
+        let fragments: Vec<_> =
+            text.as_bytes().chunks(4).map(|bytes| str::from_utf8(bytes).unwrap()).collect();
         runtime.block_on(baluster.rehearse(&fragments, None)).unwrap().released
     };
     let (text, mut released) = (prose(20_000), 0);
@@ -53,7 +59,11 @@ fn streams(criterion: &mut Criterion) {
     };
     let mut held: Vec<_> = pieces.iter().enumerate().map(held).collect();
     held.sort_unstable();
-    println!("hold-back in bytes: median {}, p99 {}", held[held.len() / 2], held[held.len() * 99 / 100]);
+    println!(
+        "hold-back in bytes: median {}, p99 {}",
+        held[held.len() / 2],
+        held[held.len() * 99 / 100]
+    );
 
     let mut group = criterion.benchmark_group("stream");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);

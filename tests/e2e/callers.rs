@@ -9,7 +9,9 @@ use crate::support::*;
 /// Each call reserves about 115 tokens, and the provider counts 18.
 fn budgeted(tokens: u32, window: &str) -> Setup {
     let budget = format!("token_budget = {{ tokens = {tokens}, window = '{window}' }}");
-    Setup::with_pii().model("max_output_tokens = 100").tables(&(caller("web", &budget) + &caller("app", "")))
+    Setup::with_pii()
+        .model("max_output_tokens = 100")
+        .tables(&(caller("web", &budget) + &caller("app", "")))
 }
 
 /// How many different calls are answered before the budget refuses one.
@@ -25,7 +27,14 @@ async fn calls_left(door: &Door) -> usize {
 #[tokio::test]
 async fn a_key_is_needed_in_either_header_and_is_never_forwarded() {
     let rig = Setup::with_pii().tables(&caller("web", "")).start().await;
-    for path in ["/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1/messages/count_tokens", "/v1/check", "/beta/litellm_basic_guardrail_api"] {
+    for path in [
+        "/v1/chat/completions",
+        "/v1/responses",
+        "/v1/messages",
+        "/v1/messages/count_tokens",
+        "/v1/check",
+        "/beta/litellm_basic_guardrail_api",
+    ] {
         for door in [rig.door.clone(), rig.key("wrong"), rig.key(&sha256("web"))] {
             assert_eq!(door.post(path, "{}").await.error(), (401, "unauthorized"));
         }
@@ -34,7 +43,13 @@ async fn a_key_is_needed_in_either_header_and_is_never_forwarded() {
     for api in APIS {
         for door in [rig.key("web"), rig.header("x-api-key", "web")] {
             assert_eq!(door.ask(api, "hi", false).await.status, 200);
-            assert!(rig.provider.last().headers.values().all(|value| !value.to_str().unwrap().contains("web")));
+            assert!(
+                rig.provider
+                    .last()
+                    .headers
+                    .values()
+                    .all(|value| !value.to_str().unwrap().contains("web"))
+            );
         }
     }
     assert_eq!(rig.metric("baluster_input_tokens_total", &["caller=\"web\""]).await, Some(66.0));
@@ -67,14 +82,23 @@ async fn a_budget_settles_to_the_providers_count_and_then_refuses_with_retry_aft
     assert_eq!(rig.key("app").chat("hi").await.status, 200);
     assert_eq!(rig.key("web").chat("00").await.status, 200, "a cache hit is free");
     rig.provider.script(|_| Canned::json(&json!({"input_tokens": 5})));
-    assert_eq!(rig.key("web").post("/v1/messages/count_tokens", Api::Messages.request("hi", false)).await.status, 200);
+    assert_eq!(
+        rig.key("web")
+            .post("/v1/messages/count_tokens", Api::Messages.request("hi", false))
+            .await
+            .status,
+        200
+    );
 }
 
 #[tokio::test]
 async fn the_window_rolls() {
     let rig = budgeted(120, "200ms").start().await;
     calls_left(&rig).await;
-    eventually("the charge leaves the window", async || rig.key("web").chat("hi").await.status == 200).await;
+    eventually("the charge leaves the window", async || {
+        rig.key("web").chat("hi").await.status == 200
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -83,8 +107,11 @@ async fn what_each_ending_costs() {
     let cut = Canned::events(&Api::Chat.events(&[says(&["half"])])[..2]);
     let refused = Canned { status: Some(400), ..Canned::default() };
     let usage = json!({"prompt_tokens": 100, "completion_tokens": 8, "prompt_tokens_details": {"cached_tokens": 100}});
-    let from_prompt_cache = Canned::json(&with(Api::Chat.answer(&[says(&["ok"])]), json!({"usage": usage})));
-    for (canned, stream, left) in [(blocked, false, 10), (cut, true, 4), (refused, false, 11), (from_prompt_cache, false, 10)] {
+    let from_prompt_cache =
+        Canned::json(&with(Api::Chat.answer(&[says(&["ok"])]), json!({"usage": usage})));
+    for (canned, stream, left) in
+        [(blocked, false, 10), (cut, true, 4), (refused, false, 11), (from_prompt_cache, false, 10)]
+    {
         let rig = budgeted(300, "1h").model("cached_input_weight = 0.1").start().await;
         rig.provider.script(move |_| canned.clone());
         rig.key("web").ask(Api::Chat, "hi", stream).await;
@@ -96,8 +123,14 @@ async fn what_each_ending_costs() {
 
 /// Opens forty streams at once that never end, and counts those that were let in.
 async fn admitted(doors: &[Door]) -> usize {
-    let open = async |door: &Door| door.key("web").open("/v1/messages", Api::Messages.request("hi", true)).await;
-    join_all(doors.iter().cycle().take(40).map(open)).await.iter().filter(|response| response.status() == 200).count()
+    let open = async |door: &Door| {
+        door.key("web").open("/v1/messages", Api::Messages.request("hi", true)).await
+    };
+    join_all(doors.iter().cycle().take(40).map(open))
+        .await
+        .iter()
+        .filter(|response| response.status() == 200)
+        .count()
 }
 
 #[tokio::test]
@@ -113,13 +146,18 @@ fn free_port() -> u16 {
 
 #[tokio::test]
 async fn with_the_store_down_the_cache_is_skipped_and_budgets_fail_closed_unless_allowed() {
-    let setup = budgeted(300, "1h").top(&format!("store = 'redis://:hush@127.0.0.1:{}'", free_port())).model("cache = true");
+    let setup = budgeted(300, "1h")
+        .top(&format!("store = 'redis://:hush@127.0.0.1:{}'", free_port()))
+        .model("cache = true");
     let rig = setup.clone().start().await;
     let refused = rig.key("web").chat("hi").await;
     assert_eq!(refused.error(), (503, "store_unavailable"));
     assert_lacks(format!("{} {:?}", refused.body, rig.baluster.settings()), &["hush"]);
     assert_eq!(rig.key("app").chat("hi").await.status, 200);
-    assert_eq!(setup.top("on_store_error = 'allow'").start().await.key("web").chat("hi").await.status, 200);
+    assert_eq!(
+        setup.top("on_store_error = 'allow'").start().await.key("web").chat("hi").await.status,
+        200
+    );
 }
 
 struct Valkey(Child);
@@ -127,9 +165,14 @@ struct Valkey(Child);
 impl Valkey {
     async fn start(port: u16) -> Self {
         let mut command = Command::new("valkey-server");
-        command.args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""]).stdout(Stdio::null());
+        command
+            .args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""])
+            .stdout(Stdio::null());
         let server = Self(command.spawn().expect("valkey-server is on the PATH"));
-        eventually("Valkey listens", async || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()).await;
+        eventually("Valkey listens", async || {
+            std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+        })
+        .await;
         server
     }
 }
@@ -146,15 +189,29 @@ impl Drop for Valkey {
 async fn two_replicas_on_one_valkey_share_a_budget_and_a_cache() {
     let (port, provider) = (free_port(), Provider::start().await);
     let valkey = Valkey::start(port).await;
-    let folder = budgeted(1000, "1h").top(&format!("store = 'redis://127.0.0.1:{port}'")).model("cache = true").write(&provider.url);
-    let replicas = [Server::start(folder.path(), &[]).await, Server::start(folder.path(), &[]).await];
+    let folder = budgeted(1000, "1h")
+        .top(&format!("store = 'redis://127.0.0.1:{port}'"))
+        .model("cache = true")
+        .write(&provider.url);
+    let replicas =
+        [Server::start(folder.path(), &[]).await, Server::start(folder.path(), &[]).await];
     let doors = replicas.each_ref().map(|replica| replica.door.clone());
     doors[0].key("app").chat("hi").await;
     assert_eq!(doors[1].key("app").chat("hi").await.header("x-baluster-cache"), "hit");
 
     provider.script(|sent| sent.answer(&[]).stalled_after(1));
     assert_eq!(admitted(&doors).await, 8);
-    assert!((3500..=3660).contains(&doors[0].key("web").chat(&"x".repeat(200)).await.header("retry-after").parse::<u32>().unwrap()));
+    assert!(
+        (3500..=3660).contains(
+            &doors[0]
+                .key("web")
+                .chat(&"x".repeat(200))
+                .await
+                .header("retry-after")
+                .parse::<u32>()
+                .unwrap()
+        )
+    );
 
     drop(valkey);
     assert_eq!(doors[0].key("web").chat("hi").await.error(), (503, "store_unavailable"));

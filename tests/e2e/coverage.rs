@@ -64,7 +64,11 @@ const ANSWERS: [&str; 3] = [
 ];
 
 async fn rig() -> Rig {
-    Setup::with("pii", PII_ANSWERS).plugin("tools", ALL_TOOLS).model("allow_tools = true\nallow_server_state = true").start().await
+    Setup::with("pii", PII_ANSWERS)
+        .plugin("tools", ALL_TOOLS)
+        .model("allow_tools = true\nallow_server_state = true")
+        .start()
+        .await
 }
 
 #[tokio::test]
@@ -74,7 +78,8 @@ async fn every_place_for_text_in_a_request_is_redacted_and_no_other_byte_changes
         assert_eq!(rig.post(api.path(), fill(template, "ilse@example.org")).await.status, 200);
         assert_eq!(rig.provider.last().raw, fill(template, "[redacted-email]"));
     }
-    let uninspected: Vec<_> = rig.audit().await.iter().map(|line| line["uninspected"].clone()).collect();
+    let uninspected: Vec<_> =
+        rig.audit().await.iter().map(|line| line["uninspected"].clone()).collect();
     assert_eq!(uninspected, [2, 3, 3]);
 }
 
@@ -83,13 +88,27 @@ async fn every_place_for_text_in_an_answer_is_redacted_and_no_other_byte_changes
     let rig = rig().await;
     for (api, template) in APIS.into_iter().zip(ANSWERS) {
         rig.provider.script(move |_| Canned::raw(&fill(template, "ilse@example.org")));
-        assert_eq!(rig.post(api.path(), api.with_tools("hi", false, &["f"])).await.body, fill(template, "[redacted-email]"));
+        assert_eq!(
+            rig.post(api.path(), api.with_tools("hi", false, &["f"])).await.body,
+            fill(template, "[redacted-email]")
+        );
     }
 }
 
 /// An unknown member with awkward spelling.
 fn oddity(random: &mut fastrand::Rng, depth: u32) -> String {
-    let leaves = ["1.0", "1E+2", "-0", "0.10", "123456789012345678901234567890", r#""\u00E9\/""#, r#""\udc00""#, "null", "[]", "\"é😀\""];
+    let leaves = [
+        "1.0",
+        "1E+2",
+        "-0",
+        "0.10",
+        "123456789012345678901234567890",
+        r#""\u00E9\/""#,
+        r#""\udc00""#,
+        "null",
+        "[]",
+        "\"é😀\"",
+    ];
     match random.u32(..3).min(depth) {
         0 => random.choice(leaves).unwrap().into(),
         1 => format!("[{},{}]", oddity(random, depth - 1), oddity(random, depth - 1)),
@@ -103,7 +122,11 @@ async fn clean_documents_with_unknown_members_anywhere_pass_unchanged_both_ways(
     let mut mutate = |template: &str| -> String {
         let grow = |part: &str| {
             let opens_an_object = part.ends_with("[{") || part.ends_with(",{") || part == "{";
-            if opens_an_object && random.bool() { format!("{part}\"odd\":{},", oddity(&mut random, 3)) } else { part.into() }
+            if opens_an_object && random.bool() {
+                format!("{part}\"odd\":{},", oddity(&mut random, 3))
+            } else {
+                part.into()
+            }
         };
         fill(template, r"plain \u00e9").split_inclusive('{').map(grow).collect()
     };
@@ -145,7 +168,10 @@ async fn features_that_keep_text_from_the_pipeline_are_refused_by_name() {
     for (api, name, fields) in features {
         let request = with(api.request("hi", false), fields);
         assert_has(strict.post(api.path(), &request).await.body, &[name, "invalid_request"]);
-        assert_eq!(lenient.post(api.path(), &request).await.status, if name == "background" { 400 } else { 200 });
+        assert_eq!(
+            lenient.post(api.path(), &request).await.status,
+            if name == "background" { 400 } else { 200 }
+        );
     }
     assert_eq!(strict.provider.count(), 0);
 }

@@ -8,7 +8,9 @@ use async_trait::async_trait;
 use baluster::{Client, Error, Event, Model, Request};
 use baluster_anthropic::Messages;
 use baluster_chat::json::Json;
-use baluster_chat::wire::{self, Body, Call, Codec, Dialect, ProviderConfig, ProviderFactory, Reply, Service};
+use baluster_chat::wire::{
+    self, Body, Call, Codec, Dialect, ProviderConfig, ProviderFactory, Reply, Service,
+};
 use baluster_openai::{ChatCompletions, Responses};
 use bytes::Bytes;
 use fastrand::Rng;
@@ -55,7 +57,11 @@ impl Service for Cutter {
             tokio::task::yield_now().await;
             Ok(chunk)
         });
-        let body = if call.streams() { Body::Stream(baluster_http::decode_events(call.codec, chunks)) } else { Body::Whole(Json::from_serde(&answer)?) };
+        let body = if call.streams() {
+            Body::Stream(baluster_http::decode_events(call.codec, chunks))
+        } else {
+            Body::Whole(Json::from_serde(&answer)?)
+        };
         Ok(Reply::new(body))
     }
 }
@@ -63,20 +69,44 @@ impl Service for Cutter {
 fn text(random: &mut Rng, placeholder: &str) -> String {
     let token = ["ghp", "_", "x7Kq2mVb9RtLw4Zc8NfHd3Js6PyGa1Ue5XoB"].concat();
     let words = [
-        "odile.fenwick@example.org", "+44 20 7946 0958", "call 5035550172", "4000 0073 1862 9042", "4000007318629043", &token, placeholder,
-        &placeholder[..9], "[email-aaaaaaaaaaaa]", "launch code", "launch codes 7", "relaunch code 7", "the end", "forbid", "Café 😀", "2 [",
-        "\"quoted\"", "back\\slash", "@", "1781234567", "Plain words go on for a while here.", "7",
+        "odile.fenwick@example.org",
+        "+44 20 7946 0958",
+        "call 5035550172",
+        "4000 0073 1862 9042",
+        "4000007318629043",
+        &token,
+        placeholder,
+        &placeholder[..9],
+        "[email-aaaaaaaaaaaa]",
+        "launch code",
+        "launch codes 7",
+        "relaunch code 7",
+        "the end",
+        "forbid",
+        "Café 😀",
+        "2 [",
+        "\"quoted\"",
+        "back\\slash",
+        "@",
+        "1781234567",
+        "Plain words go on for a while here.",
+        "7",
     ];
     let count = random.usize(1..8);
     let word = |_| {
-        let word = if random.usize(..60) == 0 { random.choice(["Launch code 42", "forbidden"]) } else { random.choice(words) };
+        let word = if random.usize(..60) == 0 {
+            random.choice(["Launch code 42", "forbidden"])
+        } else {
+            random.choice(words)
+        };
         [word.unwrap(), random.choice([" ", " ", " ", "\n", ", ", ""]).unwrap()].concat()
     };
     (0..count).map(word).collect()
 }
 
 fn fragments(random: &mut Rng, text: &str) -> Vec<String> {
-    let (longest, mut rest, mut fragments) = (random.choice([3, 12, 60]).unwrap(), text, Vec::new());
+    let (longest, mut rest, mut fragments) =
+        (random.choice([3, 12, 60]).unwrap(), text, Vec::new());
     while !rest.is_empty() {
         let (fragment, after) = rest.split_at(rest.ceil_char_boundary(random.usize(..=longest)));
         fragments.push(fragment.into());
@@ -90,11 +120,16 @@ fn answer(random: &mut Rng, placeholder: &str) -> Vec<Said> {
     for kind in [0, 1, 2, 3, 3] {
         let mut whole = text(random, placeholder);
         if kind == 3 {
-            let arguments = json!({"at": 5035550172u64, "body": whole, "phone": ["5035550172"]}).to_string();
-            whole = arguments.replace('😀', r"\ud83d\ude00").replace('@', random.choice(["@", r"\u0040"]).unwrap());
+            let arguments =
+                json!({"at": 5035550172u64, "body": whole, "phone": ["5035550172"]}).to_string();
+            whole = arguments
+                .replace('😀', r"\ud83d\ude00")
+                .replace('@', random.choice(["@", r"\u0040"]).unwrap());
         }
         let block = [Said::Reasoning, Said::Text, Said::Refusal, |all| Said::Call("f", all)][kind];
-        said.extend((kind == 1 || random.usize(..4) == 0).then(|| block(fragments(random, &whole))));
+        said.extend(
+            (kind == 1 || random.usize(..4) == 0).then(|| block(fragments(random, &whole))),
+        );
     }
     said
 }
@@ -110,13 +145,20 @@ fn doubled(events: Vec<Value>) -> Vec<Value> {
 }
 
 fn chunks(random: &mut Rng, events: &[Value]) -> Vec<Bytes> {
-    let (mut bytes, longest) = (Bytes::from(events.iter().map(sse).collect::<String>()), random.choice([40, 200, 2000]).unwrap());
-    std::iter::from_fn(|| (!bytes.is_empty()).then(|| bytes.split_to(random.usize(1..=longest).min(bytes.len())))).collect()
+    let (mut bytes, longest) = (
+        Bytes::from(events.iter().map(sse).collect::<String>()),
+        random.choice([40, 200, 2000]).unwrap(),
+    );
+    std::iter::from_fn(|| {
+        (!bytes.is_empty()).then(|| bytes.split_to(random.usize(1..=longest).min(bytes.len())))
+    })
+    .collect()
 }
 
 async fn documents(rig: &Rig, model: &Model, api: Api, stream: bool) -> Vec<Value> {
     let request = with(api.with_tools(ADDRESS, stream, &["f"]), json!({"model": "cut"}));
-    let (call, mut documents) = (Call::new(CODECS[api as usize], Json::from_serde(&request).unwrap()), Vec::new());
+    let (call, mut documents) =
+        (Call::new(CODECS[api as usize], Json::from_serde(&request).unwrap()), Vec::new());
     let read = async {
         match model.send(call, &rig.baluster.open_record("test")).await?.body {
             Body::Whole(answer) => documents.extend(answer.to_serde()),
@@ -141,8 +183,15 @@ fn assert_same(streamed: &Heard, buffered: &Heard, api: Api, context: &str) {
         return;
     }
     // In a buffered Messages answer the arguments are an object, so their spelling is not the stream's.
-    let spelled = |heard: &Heard| Heard { calls: if api == Api::Messages { Vec::new() } else { heard.calls.clone() }, ..heard.clone() };
-    assert_eq!((spelled(streamed), streamed.arguments()), (spelled(buffered), buffered.arguments()), "{context}");
+    let spelled = |heard: &Heard| Heard {
+        calls: if api == Api::Messages { Vec::new() } else { heard.calls.clone() },
+        ..heard.clone()
+    };
+    assert_eq!(
+        (spelled(streamed), streamed.arguments()),
+        (spelled(buffered), buffered.arguments()),
+        "{context}"
+    );
 }
 
 #[tokio::test]
@@ -155,7 +204,8 @@ async fn streamed_equals_buffered_on_every_api_and_in_the_library() {
         .tables("[[models]]\nname = 'cut'\nprovider = 'cutter'\nendpoint = 'http://127.0.0.1:1'\nallow_tools = true");
     let rig = setup.start_with(|builder| builder.provider(cutter.clone())).await.unwrap();
     rig.chat(ADDRESS).await;
-    let (model, placeholder) = (rig.baluster.model("cut").unwrap(), rig.provider.last().text().to_owned());
+    let (model, placeholder) =
+        (rig.baluster.model("cut").unwrap(), rig.provider.last().text().to_owned());
 
     let cases = std::env::var("BALUSTER_TEST_CASES").map_or(300, |cases| cases.parse().unwrap());
     let (mut blocked, mut edited, mut restored) = (0, 0, 0);
@@ -170,33 +220,61 @@ async fn streamed_equals_buffered_on_every_api_and_in_the_library() {
         let buffered = api.hear_answer(&documents(&rig, &model, api, false).await[0]);
         let events = documents(&rig, &model, api, true).await;
         for choice in 0..=usize::from(two_choices) {
-            let own = events.iter().filter(|event| event["choices"][0]["index"].as_u64().is_none_or(|index| index == choice as u64));
+            let own = events.iter().filter(|event| {
+                event["choices"][0]["index"].as_u64().is_none_or(|index| index == choice as u64)
+            });
             let streamed = api.hear_events(&own.cloned().collect::<Vec<_>>());
             assert_same(&streamed, &buffered, api, &context);
         }
         if api == Api::Chat && seed % 4 == 1 && buffered.error.is_none() {
             let request = Request::user(ADDRESS).tool(baluster::Tool::new("f", "", json!({})));
-            let mut events: Vec<_> = model.stream(&request).await.unwrap().try_collect().await.unwrap();
-            assert_eq!(events.pop(), Some(Event::Done(model.complete(&request).await.unwrap())), "{context}");
-            let text: String = events.iter().filter_map(|event| if let Event::Text(text) = event { Some(&**text) } else { None }).collect();
+            let mut events: Vec<_> =
+                model.stream(&request).await.unwrap().try_collect().await.unwrap();
+            assert_eq!(
+                events.pop(),
+                Some(Event::Done(model.complete(&request).await.unwrap())),
+                "{context}"
+            );
+            let text: String = events
+                .iter()
+                .filter_map(
+                    |event| if let Event::Text(text) = event { Some(&**text) } else { None },
+                )
+                .collect();
             assert_eq!(text, buffered.text, "{context}");
         }
         blocked += u64::from(buffered.error.is_some());
         edited += u64::from(buffered.text.contains("[redacted-"));
         restored += u64::from(buffered.text.contains(ADDRESS));
     }
-    assert!([blocked, edited, restored].iter().all(|count| *count > cases / 50), "{blocked} {edited} {restored}");
+    assert!(
+        [blocked, edited, restored].iter().all(|count| *count > cases / 50),
+        "{blocked} {edited} {restored}"
+    );
 }
 
 #[tokio::test]
 async fn no_byte_of_a_blocked_match_is_released_wherever_the_cuts_fall() {
     let rig = Setup::with("policy", BLOCKING_POLICY).start().await;
-    for (before, offence, after) in [("é so ", "Launch code 42", ". More"), ("", "FORBIDDEN", " é"), ("this is ", "the end", "")] {
+    for (before, offence, after) in [
+        ("é so ", "Launch code 42", ". More"),
+        ("", "FORBIDDEN", " é"),
+        ("this is ", "the end", ""),
+    ] {
         let text = [before, offence, after].concat();
         let cuts: Vec<_> = (0..=text.len()).filter(|cut| text.is_char_boundary(*cut)).collect();
-        for (first, second) in cuts.iter().flat_map(|first| cuts.iter().filter(move |second| first <= second).map(move |second| (*first, *second))) {
-            let rehearsal = rig.baluster.rehearse(&[&text[..first], &text[first..second], &text[second..]], None).await.unwrap();
-            assert!(rehearsal.block.is_some() && before.starts_with(&rehearsal.released.concat()), "{first} {second} {text}");
+        for (first, second) in cuts.iter().flat_map(|first| {
+            cuts.iter().filter(move |second| first <= second).map(move |second| (*first, *second))
+        }) {
+            let rehearsal = rig
+                .baluster
+                .rehearse(&[&text[..first], &text[first..second], &text[second..]], None)
+                .await
+                .unwrap();
+            assert!(
+                rehearsal.block.is_some() && before.starts_with(&rehearsal.released.concat()),
+                "{first} {second} {text}"
+            );
         }
     }
 }

@@ -18,8 +18,16 @@ async fn a_replay_answers_in_order_repeats_the_last_and_keeps_what_it_was_sent()
     let replay = Replay::new(answers(&["one", "two words"])).unwrap();
     assert_eq!(replay.complete(&Request::user("a")).await.unwrap().text(), "one");
     for _ in 0..2 {
-        let events: Vec<_> = replay.stream(&Request::user("b")).await.unwrap().try_collect().await.unwrap();
-        assert_eq!(events, [Event::Text("two ".into()), Event::Text("words".into()), Event::Done(Answer::from_text("two words"))]);
+        let events: Vec<_> =
+            replay.stream(&Request::user("b")).await.unwrap().try_collect().await.unwrap();
+        assert_eq!(
+            events,
+            [
+                Event::Text("two ".into()),
+                Event::Text("words".into()),
+                Event::Done(Answer::from_text("two words"))
+            ]
+        );
     }
     assert_eq!(replay.sent(), ["a", "b", "b"].map(Request::user));
 }
@@ -27,8 +35,11 @@ async fn a_replay_answers_in_order_repeats_the_last_and_keeps_what_it_was_sent()
 #[tokio::test(flavor = "multi_thread")]
 async fn concurrent_calls_each_get_their_own_recording() {
     let replay = Replay::new((0..50).map(|number| Answer::from_text(number.to_string()))).unwrap();
-    let calls = (0..50).map(|_| replay.clone()).map(|replay| tokio::spawn(async move { replay.complete(&Request::default()).await.unwrap().text() }));
-    let texts: std::collections::HashSet<_> = futures_util::future::try_join_all(calls).await.unwrap().into_iter().collect();
+    let calls = (0..50).map(|_| replay.clone()).map(|replay| {
+        tokio::spawn(async move { replay.complete(&Request::default()).await.unwrap().text() })
+    });
+    let texts: std::collections::HashSet<_> =
+        futures_util::future::try_join_all(calls).await.unwrap().into_iter().collect();
     assert_eq!(texts.len(), 50);
 }
 
@@ -56,10 +67,12 @@ const FORMAT_1: &str = r#"{
 async fn a_recording_is_the_same_from_either_vendor_and_has_a_format_version() {
     let rig = Setup::with_pii().start().await;
     let path = rig.path("recording.json");
-    let answer = Recorder::new(rig.models()[0].clone(), &path).complete(&Request::user("hi")).await.unwrap();
+    let answer =
+        Recorder::new(rig.models()[0].clone(), &path).complete(&Request::user("hi")).await.unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), FORMAT_1);
     fs::remove_file(&path).unwrap();
-    let events = Recorder::new(rig.models()[1].clone(), &path).stream(&Request::user("hi")).await.unwrap();
+    let events =
+        Recorder::new(rig.models()[1].clone(), &path).stream(&Request::user("hi")).await.unwrap();
     events.try_collect::<Vec<_>>().await.unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), FORMAT_1);
 
@@ -75,12 +88,18 @@ async fn a_recording_is_the_same_from_either_vendor_and_has_a_format_version() {
 async fn the_golden_runner_reports_every_failure_together() {
     let check = async |trial: Trial<'_, &str>| {
         let text = trial.client.complete(&Request::user("q")).await.unwrap().text();
-        assert!(trial.replay.is_none_or(|replay| replay.sent() == [Request::user("q")]), "each case has a fresh client");
+        assert!(
+            trial.replay.is_none_or(|replay| replay.sent() == [Request::user("q")]),
+            "each case has a fresh client"
+        );
         if text == trial.case.data { Ok(()) } else { Err(format!("got {text}")) }
     };
     let cases = [("a", &["no"][..]), ("b", &["yes"]), ("c", &["nope"]), ("d", &[])];
     let golden = Golden::new(cases.map(|(name, texts)| Case::new(name, "yes", answers(texts))));
-    assert_eq!(golden.replay(check).await.unwrap_err().problems(), ["a: got no", "c: got nope", "d: a replay needs at least one recording"]);
+    assert_eq!(
+        golden.replay(check).await.unwrap_err().problems(),
+        ["a: got no", "c: got nope", "d: a replay needs at least one recording"]
+    );
     assert_has(Golden::new([]).replay(check).await.unwrap_err().to_string(), &["empty"]);
     assert_eq!(golden.live(None::<Replay>, check).await, Ok(Live::Skipped));
     assert_eq!(golden.live(Replay::new(answers(&["yes"])).ok(), check).await, Ok(Live::Passed));
@@ -90,12 +109,19 @@ async fn the_golden_runner_reports_every_failure_together() {
 fn a_pin_is_added_once_and_never_changed() {
     let folder = tempfile::tempdir().unwrap();
     let pins = || Pins::read(folder.path().join("pins.json")).unwrap();
-    let [first, edited, raised] = [("1", "a"), ("1", "b"), ("2", "b")].map(|(version, system)| [Pin::of_prompt(&Prompt::new("p", version, "m", system))]);
+    let [first, edited, raised] = [("1", "a"), ("1", "b"), ("2", "b")]
+        .map(|(version, system)| [Pin::of_prompt(&Prompt::new("p", version, "m", system))]);
     assert_has(pins().check(&[]).unwrap_err().to_string(), &["no prompt contract"]);
-    assert_has(pins().check(&first).unwrap_err().to_string(), &[&format!("\"p@1\": \"{}\"", sha256("p|1|m|a"))]);
+    assert_has(
+        pins().check(&first).unwrap_err().to_string(),
+        &[&format!("\"p@1\": \"{}\"", sha256("p|1|m|a"))],
+    );
     assert_eq!(pins().add_missing(&first).unwrap().len(), 1);
     for failure in [pins().check(&edited).unwrap_err(), pins().add_missing(&edited).unwrap_err()] {
-        assert_has(failure.to_string(), &[&sha256("p|1|m|a"), &sha256("p|1|m|b"), "raise its version"]);
+        assert_has(
+            failure.to_string(),
+            &[&sha256("p|1|m|a"), &sha256("p|1|m|b"), "raise its version"],
+        );
     }
     pins().add_missing(&raised).unwrap();
     pins().check(&[first, raised].concat()).unwrap();

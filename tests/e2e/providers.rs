@@ -3,15 +3,21 @@
 use crate::support::*;
 
 fn refusal(status: u16, headers: &[(&'static str, &'static str)]) -> Canned {
-    Canned { status: Some(status), headers: headers.into(), ..Canned::json(&json!({"type": "error", "error": {"message": "busy"}})) }
+    Canned {
+        status: Some(status),
+        headers: headers.into(),
+        ..Canned::json(&json!({"type": "error", "error": {"message": "busy"}}))
+    }
 }
 
 #[tokio::test]
 async fn a_transient_refusal_is_retried_a_bounded_number_of_times() {
     let rig = Setup::with_pii().start().await;
     for (api, stream) in every_way() {
-        let mut refusals = vec![refusal(429, &[("retry-after", "0")]), refusal(529, &[("retry-after-ms", "1")])];
-        rig.provider.script(move |sent| refusals.pop().unwrap_or_else(|| sent.answer(&[says(&["ok"])])));
+        let mut refusals =
+            vec![refusal(429, &[("retry-after", "0")]), refusal(529, &[("retry-after-ms", "1")])];
+        rig.provider
+            .script(move |sent| refusals.pop().unwrap_or_else(|| sent.answer(&[says(&["ok"])])));
         assert_eq!(rig.ask(api, "hi", stream).await.heard(api).text, "ok");
     }
     let attempts = async |canned: Canned| {
@@ -23,17 +29,28 @@ async fn a_transient_refusal_is_retried_a_bounded_number_of_times() {
     assert_eq!(attempts(refusal(500, &[("retry-after", "0")])).await, 3);
     assert_eq!(attempts(refusal(400, &[])).await, 1);
     assert_eq!(attempts(refusal(500, &[("x-should-retry", "false")])).await, 1);
-    assert_eq!(attempts(refusal(429, &[("retry-after", "3600")])).await, 1, "the wait would pass the deadline");
+    assert_eq!(
+        attempts(refusal(429, &[("retry-after", "3600")])).await,
+        1,
+        "the wait would pass the deadline"
+    );
     let got = rig.chat("hi").await;
-    assert_eq!((got.header("retry-after"), &got.json()["error"]["message"]), ("3600", &json!("busy")));
+    assert_eq!(
+        (got.header("retry-after"), &got.json()["error"]["message"]),
+        ("3600", &json!("busy"))
+    );
 }
 
 #[tokio::test]
 async fn a_provider_that_cannot_be_reached_is_a_bad_gateway() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let model = format!("[[models]]\nname = 'gone'\nprovider = 'openai'\nendpoint = 'http://{closed}'\nretries = 1");
+    let model = format!(
+        "[[models]]\nname = 'gone'\nprovider = 'openai'\nendpoint = 'http://{closed}'\nretries = 1"
+    );
     let rig = Setup::with_pii().tables(&model).start().await;
-    let got = rig.post(Api::Chat.path(), with(Api::Chat.request("hi", false), json!({"model": "gone"}))).await;
+    let got = rig
+        .post(Api::Chat.path(), with(Api::Chat.request("hi", false), json!({"model": "gone"})))
+        .await;
     assert_eq!(got.error(), (502, "provider_failed"));
     assert_has(got.body, &["could not be reached"]);
 }
@@ -41,8 +58,19 @@ async fn a_provider_that_cannot_be_reached_is_a_bad_gateway() {
 #[tokio::test]
 async fn a_malformed_or_redirected_answer_is_an_error() {
     let rig = Setup::with_pii().start().await;
-    let redirect = Canned { status: Some(307), headers: vec![("location", "/elsewhere")], ..Canned::default() };
-    let bodies = ["", "<html>", "{\"choices\":[", "{}", "[]", "{\"type\":\"error\",\"error\":{\"message\":\"x\"}}"];
+    let redirect = Canned {
+        status: Some(307),
+        headers: vec![("location", "/elsewhere")],
+        ..Canned::default()
+    };
+    let bodies = [
+        "",
+        "<html>",
+        "{\"choices\":[",
+        "{}",
+        "[]",
+        "{\"type\":\"error\",\"error\":{\"message\":\"x\"}}",
+    ];
     for canned in bodies.map(Canned::raw).into_iter().chain([redirect]) {
         rig.provider.script(move |_| canned.clone());
         for api in APIS {
@@ -66,13 +94,19 @@ async fn a_stream_that_is_cut_off_or_broken_ends_in_an_error_and_is_not_retried(
     for api in APIS {
         let events = api.events(&[says(&["a", "b"])]);
         let cuts = (0..events.len()).map(|kept| (kept, ""));
-        for (kept, ending) in cuts.chain([(3, "data: {oops\n\n"), (3, "data: [DONE]\n\n"), (3, "data: 5\n\n")]) {
+        for (kept, ending) in
+            cuts.chain([(3, "data: {oops\n\n"), (3, "data: [DONE]\n\n"), (3, "data: 5\n\n")])
+        {
             let mut canned = Canned::events(&events[..kept]);
             canned.chunks.push(ending.into());
             rig.provider.script(move |_| canned.clone());
             let before = rig.provider.count();
             let got = rig.ask(api, "hi", true).await;
-            assert_eq!(got.heard(api).error.as_deref(), Some("provider_failed"), "{api:?} after {kept}");
+            assert_eq!(
+                got.heard(api).error.as_deref(),
+                Some("provider_failed"),
+                "{api:?} after {kept}"
+            );
             assert_lacks(got.body, &["[DONE]"]);
             assert_eq!(rig.provider.count(), before + 1);
         }
@@ -85,7 +119,12 @@ async fn a_providers_error_event_reaches_the_client_in_a_form_that_raises() {
     let nested = json!({"type": "error", "error": {"message": "it broke"}});
     let failed = json!({"type": "response.failed", "response": {"status": "failed", "error": {"message": "it broke"}}});
     let flat = json!({"type": "error", "message": "it broke"});
-    for (api, event) in [(Api::Chat, &nested), (Api::Messages, &nested), (Api::Responses, &failed), (Api::Responses, &flat)] {
+    for (api, event) in [
+        (Api::Chat, &nested),
+        (Api::Messages, &nested),
+        (Api::Responses, &failed),
+        (Api::Responses, &flat),
+    ] {
         let canned = Canned::events(std::slice::from_ref(event));
         rig.provider.script(move |_| canned.clone());
         let last = parse_sse(&rig.ask(api, "hi", true).await.body).pop().unwrap();

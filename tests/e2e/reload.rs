@@ -18,7 +18,9 @@ async fn the_watcher_picks_up_a_plugin_that_is_added_changed_or_removed() {
     eventually("it acts", async || sent(&rig, "ST-40417").await == "[badge]").await;
     fs::write(rig.path("plugins/badges.toml"), "mode = 'monitor'").unwrap();
     eventually("it only monitors", async || sent(&rig, "ST-40417").await == "ST-40417").await;
-    ["toml", "wasm"].iter().for_each(|ending| fs::remove_file(rig.path(&format!("plugins/badges.{ending}"))).unwrap());
+    ["toml", "wasm"]
+        .iter()
+        .for_each(|ending| fs::remove_file(rig.path(&format!("plugins/badges.{ending}"))).unwrap());
     eventually("it is gone", async || rig.baluster.plugins().len() == 1).await;
 }
 
@@ -27,7 +29,11 @@ async fn the_watcher_picks_up_a_plugin_that_is_added_changed_or_removed() {
 async fn a_kubernetes_style_symlink_swap_is_noticed() {
     use std::os::unix::fs::symlink;
 
-    let rig = Setup::with_pii().file("plugins/..1/more.toml", "mode = 'off'").file("plugins/..2/more.toml", unruly("")).start().await;
+    let rig = Setup::with_pii()
+        .file("plugins/..1/more.toml", "mode = 'off'")
+        .file("plugins/..2/more.toml", unruly(""))
+        .start()
+        .await;
     symlink("..1", rig.path("plugins/..data")).unwrap();
     symlink("..data/more.toml", rig.path("plugins/more.toml")).unwrap();
     rig.baluster.reload().await.unwrap();
@@ -39,9 +45,20 @@ async fn a_kubernetes_style_symlink_swap_is_noticed() {
 
 #[tokio::test]
 async fn a_bad_set_leaves_the_last_good_one_in_force() {
-    let rig = Setup::with_pii().plugin("other", &unruly("")).top("required_plugins = ['pii']").start().await;
+    let rig = Setup::with_pii()
+        .plugin("other", &unruly(""))
+        .top("required_plugins = ['pii']")
+        .start()
+        .await;
     let path = rig.path("plugins/pii.toml");
-    for bad in [Some(""), Some("\u{feff}\r\n"), Some("component = "), Some("component = 'gone.wasm'"), Some("mode = 'off'"), None] {
+    for bad in [
+        Some(""),
+        Some("\u{feff}\r\n"),
+        Some("component = "),
+        Some("component = 'gone.wasm'"),
+        Some("mode = 'off'"),
+        None,
+    ] {
         bad.map_or_else(|| fs::remove_file(&path), |text| fs::write(&path, text)).unwrap();
         assert_has(rig.baluster.reload().await.unwrap_err().to_string(), &["pii"]);
         assert_eq!(sent(&rig, "ada@example.com").await, "[redacted-email]");
@@ -57,10 +74,14 @@ async fn a_bad_set_leaves_the_last_good_one_in_force() {
 async fn a_running_call_finishes_on_the_set_that_it_started_with() {
     let rig = Setup::with("pii", PII_ANSWERS).start().await;
     rig.provider.will_say(&[says(&["odile@example.org"])]);
-    let unread = baluster::Client::stream(&rig.models()[0], &baluster::Request::user("hi")).await.unwrap();
+    let unread =
+        baluster::Client::stream(&rig.models()[0], &baluster::Request::user("hi")).await.unwrap();
     fs::write(rig.path("plugins/pii.toml"), PII).unwrap();
     rig.baluster.reload().await.unwrap();
-    assert_lacks(format!("{:?}", futures_util::StreamExt::collect::<Vec<_>>(unread).await), &["odile", "Err"]);
+    assert_lacks(
+        format!("{:?}", futures_util::StreamExt::collect::<Vec<_>>(unread).await),
+        &["odile", "Err"],
+    );
     assert_has(rig.chat("hi").await.body, &["odile"]);
 }
 
@@ -75,7 +96,11 @@ async fn a_hundred_swaps_under_load_drop_no_request_and_let_no_address_through()
         }
     };
     let swaps = async {
-        for manifest in [PII_ANSWERS, "", PII, "component = 'baluster.toml'", "mode = 'off'"].iter().cycle().take(100) {
+        for manifest in [PII_ANSWERS, "", PII, "component = 'baluster.toml'", "mode = 'off'"]
+            .iter()
+            .cycle()
+            .take(100)
+        {
             let reloads = || server.log().matches("\"message\":\"reload").count();
             let before = reloads();
             fs::write(folder.path().join("plugins/pii.toml"), manifest).unwrap();
@@ -85,6 +110,9 @@ async fn a_hundred_swaps_under_load_drop_no_request_and_let_no_address_through()
         done.store(true, SeqCst);
     };
     tokio::join!(load(), load(), swaps);
-    assert!(provider.count() >= 100 && provider.sent().iter().all(|sent| sent.text() == "[redacted-email]"));
+    assert!(
+        provider.count() >= 100
+            && provider.sent().iter().all(|sent| sent.text() == "[redacted-email]")
+    );
     assert_has(server.log(), &["the last good set stays in force", "\"reloaded\""]);
 }

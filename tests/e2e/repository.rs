@@ -7,7 +7,11 @@ use std::path::{Path, PathBuf};
 use crate::support::*;
 
 fn dependencies(folder: &str) -> Vec<String> {
-    let manifest: toml::Table = fs::read_to_string(root().join("host").join(folder).join("Cargo.toml")).unwrap().parse().unwrap();
+    let manifest: toml::Table =
+        fs::read_to_string(root().join("host").join(folder).join("Cargo.toml"))
+            .unwrap()
+            .parse()
+            .unwrap();
     manifest["dependencies"].as_table().unwrap().keys().cloned().collect()
 }
 
@@ -28,11 +32,26 @@ fn files(path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn the_bundled_components_were_built_from_these_sources() {
-    let crates = baluster_bundled::COMPONENTS.iter().map(|(name, _)| format!("plugins/{name}")).chain(["sdk/rust".into()]);
-    let roots = crates.flat_map(|folder| [format!("{folder}/Cargo.toml"), format!("{folder}/src")]).chain(["wit".into()]);
-    let sources = roots.flat_map(|path| files(Path::new(&path))).filter(|path| !path.iter().any(|step| step == "tests" || step == "tests.rs"));
-    let current: BTreeSet<_> = sources.map(|path| format!("{}  {}", sha256(fs::read(root().join(&path)).unwrap()), path.display())).collect();
-    let recorded = fs::read_to_string(root().join("plugins/bundled/sources.sha256")).unwrap().lines().map(str::to_owned).collect();
+    let crates = baluster_bundled::COMPONENTS
+        .iter()
+        .map(|(name, _)| format!("plugins/{name}"))
+        .chain(["sdk/rust".into()]);
+    let roots = crates
+        .flat_map(|folder| [format!("{folder}/Cargo.toml"), format!("{folder}/src")])
+        .chain(["wit".into()]);
+    let sources = roots
+        .flat_map(|path| files(Path::new(&path)))
+        .filter(|path| !path.iter().any(|step| step == "tests" || step == "tests.rs"));
+    let current: BTreeSet<_> = sources
+        .map(|path| {
+            format!("{}  {}", sha256(fs::read(root().join(&path)).unwrap()), path.display())
+        })
+        .collect();
+    let recorded = fs::read_to_string(root().join("plugins/bundled/sources.sha256"))
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect();
     let changed: Vec<_> = current.symmetric_difference(&recorded).collect();
     assert!(changed.is_empty(), "run `make plugins`: {changed:#?}");
 }
@@ -42,19 +61,36 @@ fn reference(command: &[&str], page: &mut String) {
     let help = run(&root(), &[command, &["--help"]].concat()).stdout;
     let shown = if command.is_empty() { &*help } else { help.split("\nSettings:").next().unwrap() };
     let lines: Vec<_> = shown.trim().lines().map(str::trim_end).collect();
-    *page += &format!("\n## {}\n\n```text\n{}\n```\n", [&["baluster"], command].concat().join(" "), lines.join("\n"));
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    for name in listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !["", "help"].contains(name)) {
+    *page += &format!(
+        "\n## {}\n\n```text\n{}\n```\n",
+        [&["baluster"], command].concat().join(" "),
+        lines.join("\n")
+    );
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    for name in listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+    {
         reference(&[command, &[name]].concat(), page);
     }
 }
 
 #[test]
 fn the_command_reference_is_current() {
-    let (path, mut page) = (root().join("docs/commands.md"), String::from("# Commands\n\n`make docs` generates this page from `--help`.\n"));
+    let (path, mut page) = (
+        root().join("docs/commands.md"),
+        String::from("# Commands\n\n`make docs` generates this page from `--help`.\n"),
+    );
     reference(&[], &mut page);
     if std::env::var_os("BALUSTER_WRITE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap() == page, "docs/commands.md is stale; run `make docs`");
+    assert!(
+        fs::read_to_string(path).unwrap() == page,
+        "docs/commands.md is stale; run `make docs`"
+    );
 }

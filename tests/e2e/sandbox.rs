@@ -21,7 +21,11 @@ const FAULTS: [(&str, &str); 9] = [
 async fn a_failure_is_typed_names_the_plugin_and_fails_its_own_call_closed() {
     let rig = Setup::with("bad", &unruly("timeout = '1m'")).start().await;
     for (command, reason) in FAULTS {
-        let Err(Error::PluginFailed(failure)) = rig.models()[0].complete(&Request::user(command)).await else { panic!("{command}") };
+        let Err(Error::PluginFailed(failure)) =
+            rig.models()[0].complete(&Request::user(command)).await
+        else {
+            panic!("{command}")
+        };
         assert_eq!((&*failure.plugin, failure.fault.code()), ("bad", reason), "{command}");
         assert_lacks(format!("{failure} {failure:?}"), &["ST-40417"]);
     }
@@ -41,7 +45,9 @@ async fn a_plugin_that_loops_or_sleeps_is_stopped() {
     let rig = Setup::with("bad", &unruly("timeout = '50ms'")).start().await;
     for command in ["!loop", "!sleep"] {
         let failure = rig.models()[0].complete(&Request::user(command)).await;
-        assert!(matches!(failure, Err(Error::PluginFailed(failure)) if matches!(failure.fault, PluginFault::Timeout(_))));
+        assert!(
+            matches!(failure, Err(Error::PluginFailed(failure)) if matches!(failure.fault, PluginFault::Timeout(_)))
+        );
     }
 }
 
@@ -61,12 +67,21 @@ async fn other_calls_are_answered_while_a_plugin_loops_on_the_same_thread() {
 
 #[tokio::test]
 async fn on_error_allow_skips_the_plugin_and_records_that() {
-    let rig = Setup::with("bad", &unruly("on_error = 'allow'\ntimeout = '50ms'")).plugin("pii", PII).start().await;
+    let rig = Setup::with("bad", &unruly("on_error = 'allow'\ntimeout = '50ms'"))
+        .plugin("pii", PII)
+        .start()
+        .await;
     for (command, reason) in [("!error", "error"), ("!sleep", "timeout")] {
         assert_eq!(rig.chat(&format!("{command} ada@example.com")).await.status, 200);
         assert_eq!(rig.provider.last().text(), format!("{command} [redacted-email]"));
         let findings = rig.audit().await.pop().unwrap()["plugins"][0]["findings"].take();
-        assert!(findings.as_array().unwrap().iter().any(|finding| finding["rule"] == reason && finding["action"] == "skip"));
+        assert!(
+            findings
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|finding| finding["rule"] == reason && finding["action"] == "skip")
+        );
     }
 }
 
@@ -84,7 +99,10 @@ async fn a_plugin_cannot_read_in_one_call_what_it_stored_in_another() {
 
 #[tokio::test]
 async fn a_plugin_sees_its_call_and_no_files_or_variables() {
-    let rig = Setup::with("spy", &unruly("")).tables(&caller("web", "attributes.role = 'admin'")).start().await;
+    let rig = Setup::with("spy", &unruly(""))
+        .tables(&caller("web", "attributes.role = 'admin'"))
+        .start()
+        .await;
     rig.key("web").chat("!who").await;
     assert_eq!(rig.provider.last().text(), r#"[Some("m"), Some("web"), Some("admin")]"#);
     rig.key("web").chat("!files").await;
@@ -93,7 +111,10 @@ async fn a_plugin_sees_its_call_and_no_files_or_variables() {
 
 #[tokio::test]
 async fn a_file_that_is_no_plugin_stops_the_start_and_says_what_to_do() {
-    let exporting = |name: &str| wat::parse_str(format!("(component (instance $i) (export \"{name}\" (instance $i)))")).unwrap();
+    let exporting = |name: &str| {
+        wat::parse_str(format!("(component (instance $i) (export \"{name}\" (instance $i)))"))
+            .unwrap()
+    };
     let whole = std::fs::read(root().join("tests/plugins/unruly.wasm")).unwrap();
     let faults = Setup::with("pinned", &format!("{PII}\nsha256 = '{}'", sha256("")))
         .file("plugins/text.wasm", "hello")
@@ -102,15 +123,18 @@ async fn a_file_that_is_no_plugin_stops_the_start_and_says_what_to_do() {
         .file("plugins/later.wasm", exporting("baluster:plugin/request-redactor@0.2.0"))
         .file("plugins/hollow.wasm", exporting("baluster:plugin/request-redactor@0.1.0"))
         .file("plugins/short.wasm", &whole[..whole.len() / 2]);
-    assert_has(faults.faults().await, &[
-        "pinned.toml: sha256: does not match the component, whose digest is",
-        "text.wasm: is not a WebAssembly component",
-        "core.wasm: is a core WebAssembly module, not a component; build it for the wasm32-wasip2",
-        "idle.wasm: exports no hook",
-        "later.wasm: targets version 0.2.0",
-        "hollow.wasm: does not fit the host",
-        "short.wasm: is not a valid component",
-    ]);
+    assert_has(
+        faults.faults().await,
+        &[
+            "pinned.toml: sha256: does not match the component, whose digest is",
+            "text.wasm: is not a WebAssembly component",
+            "core.wasm: is a core WebAssembly module, not a component; build it for the wasm32-wasip2",
+            "idle.wasm: exports no hook",
+            "later.wasm: targets version 0.2.0",
+            "hollow.wasm: does not fit the host",
+            "short.wasm: is not a valid component",
+        ],
+    );
 }
 
 #[tokio::test]
@@ -118,7 +142,13 @@ async fn plugins_run_in_file_name_order_and_other_files_are_ignored() {
     let component = std::fs::read(root().join("tests/plugins/unruly.wasm")).unwrap();
     let setup = Setup::default()
         .file("plugins/b.WASM", &component)
-        .file("plugins/b.toml", format!("\u{feff}sha256 = '{}'\r\nmode = 'Enforce'\r\n", sha256(&component).to_uppercase()))
+        .file(
+            "plugins/b.toml",
+            format!(
+                "\u{feff}sha256 = '{}'\r\nmode = 'Enforce'\r\n",
+                sha256(&component).to_uppercase()
+            ),
+        )
         .file("plugins/c.wasm", &component)
         .file("plugins/a.TOML", PII)
         .file("plugins/off.toml", "mode = 'off'\ncomponent = 'gone.wasm'")

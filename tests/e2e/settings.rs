@@ -6,8 +6,15 @@ use baluster_openai::OpenAi;
 use crate::support::*;
 
 async fn build(toml: &str) -> Result<Baluster, String> {
-    let builder = Baluster::builder().settings(Settings::from_toml(toml).unwrap()).plugin("pii", PII);
-    builder.provider(OpenAi).secret("SET", "hush-hush").secret("BLANK", " ").build().await.map_err(|faults| faults.to_string())
+    let builder =
+        Baluster::builder().settings(Settings::from_toml(toml).unwrap()).plugin("pii", PII);
+    builder
+        .provider(OpenAi)
+        .secret("SET", "hush-hush")
+        .secret("BLANK", " ")
+        .build()
+        .await
+        .map_err(|faults| faults.to_string())
 }
 
 #[tokio::test]
@@ -22,7 +29,11 @@ async fn a_model_that_is_absent_or_disabled_is_none_and_is_not_validated() {
         ]",
     );
     let baluster = baluster.await.unwrap();
-    assert_eq!(["absent", "off", "unset", "blank", "set", "keyless"].map(|name| baluster.model(name).is_some()), [false, false, false, false, true, true]);
+    assert_eq!(
+        ["absent", "off", "unset", "blank", "set", "keyless"]
+            .map(|name| baluster.model(name).is_some()),
+        [false, false, false, false, true, true]
+    );
     assert_lacks(format!("{baluster:?} {:?}", baluster.settings()), &["hush"]);
 }
 
@@ -51,43 +62,64 @@ async fn all_faults_are_reported_at_once_with_their_file_and_key() {
         [server]
         max_body = 5";
     let plugin = format!("{PII}\n[settings]\nkinds = ['mail']\nanswer = true");
-    let faults = Setup::with("pii", &plugin).plugin("other", "mod = 'off'").tables(models).faults().await;
-    assert_has(&faults, &[
-        "baluster.toml: models[2].name: is missing",
-        "models[2].provider: is missing",
-        "models[2].timeout: needs a unit; write timeout = \"30s\"",
-        "models[2].max_output_tokens: must be a whole number from 1 to 1000000",
-        "models[3].endpoint: must be an absolute URL",
-        "models[3].api_key_env: is missing",
-        "models[3].timeout: must be above zero and at most 1h",
-        "models[3].max_output_tokens",
-        "models[3].input_token_budget: must be a whole number, 1 or more",
-        "models[4].provider: \"acme\" is not one of openai, anthropic, echo",
-        "models[4].timeout",
-        "models[4].alow_tools: unknown key; did you mean allow_tools?",
-        "models[5].api_key_env: must be the name of an environment variable",
-        "server.max_body: is not a size with a unit",
-        "pii.toml: settings.kinds[0]: \"mail\" is not one of \"email\"",
-        "pii.toml: settings.answer: unknown key; did you mean answers?",
-        "other.toml: mod: unknown key; did you mean mode?",
-    ]);
+    let faults =
+        Setup::with("pii", &plugin).plugin("other", "mod = 'off'").tables(models).faults().await;
+    assert_has(
+        &faults,
+        &[
+            "baluster.toml: models[2].name: is missing",
+            "models[2].provider: is missing",
+            "models[2].timeout: needs a unit; write timeout = \"30s\"",
+            "models[2].max_output_tokens: must be a whole number from 1 to 1000000",
+            "models[3].endpoint: must be an absolute URL",
+            "models[3].api_key_env: is missing",
+            "models[3].timeout: must be above zero and at most 1h",
+            "models[3].max_output_tokens",
+            "models[3].input_token_budget: must be a whole number, 1 or more",
+            "models[4].provider: \"acme\" is not one of openai, anthropic, echo",
+            "models[4].timeout",
+            "models[4].alow_tools: unknown key; did you mean allow_tools?",
+            "models[5].api_key_env: must be the name of an environment variable",
+            "server.max_body: is not a size with a unit",
+            "pii.toml: settings.kinds[0]: \"mail\" is not one of \"email\"",
+            "pii.toml: settings.answer: unknown key; did you mean answers?",
+            "other.toml: mod: unknown key; did you mean mode?",
+        ],
+    );
     assert_lacks(faults, &["pasted"]);
 }
 
 #[tokio::test]
 async fn with_no_adapter_the_error_offers_the_crate_to_add() {
-    let settings = Settings::from_toml("require_guardrail = false\nmodels = [{ name = 'm', provider = 'anthropic' }]").unwrap();
-    assert_has(Baluster::builder().settings(settings).build().await.unwrap_err().to_string(), &["baluster-anthropic"]);
+    let settings = Settings::from_toml(
+        "require_guardrail = false\nmodels = [{ name = 'm', provider = 'anthropic' }]",
+    )
+    .unwrap();
+    assert_has(
+        Baluster::builder().settings(settings).build().await.unwrap_err().to_string(),
+        &["baluster-anthropic"],
+    );
 }
 
 #[tokio::test]
 async fn a_start_needs_the_enforcing_plugins_that_the_settings_rely_on() {
     let monitored = |manifest| format!("mode = 'monitor'\n{manifest}");
-    for setup in [Setup::default(), Setup::with("pii", &monitored(PII)), Setup::with("tools", ALL_TOOLS)] {
-        assert_has(setup.faults().await, &["require_guardrail: no guardrail or redactor is enforcing"]);
+    for setup in
+        [Setup::default(), Setup::with("pii", &monitored(PII)), Setup::with("tools", ALL_TOOLS)]
+    {
+        assert_has(
+            setup.faults().await,
+            &["require_guardrail: no guardrail or redactor is enforcing"],
+        );
     }
-    let setup = Setup::with_pii().plugin("tools", &monitored(ALL_TOOLS)).top("required_plugins = ['tools']").model("allow_tools = true");
-    assert_has(setup.faults().await, &["models[0].allow_tools: no tool policy", "required_plugins: plugin tools"]);
+    let setup = Setup::with_pii()
+        .plugin("tools", &monitored(ALL_TOOLS))
+        .top("required_plugins = ['tools']")
+        .model("allow_tools = true");
+    assert_has(
+        setup.faults().await,
+        &["models[0].allow_tools: no tool policy", "required_plugins: plugin tools"],
+    );
     let rig = Setup::default().top("require_guardrail = false").start().await;
     assert_eq!(rig.chat("hi").await.status, 200);
 }
@@ -95,7 +127,8 @@ async fn a_start_needs_the_enforcing_plugins_that_the_settings_rely_on() {
 #[tokio::test]
 async fn the_providers_key_is_sent_and_never_shown() {
     let rig = Setup::with_pii().start().await;
-    let refusal = json!({"error": {"message": format!("{PROVIDER_KEY} is wrong, as is: quoted text")}});
+    let refusal =
+        json!({"error": {"message": format!("{PROVIDER_KEY} is wrong, as is: quoted text")}});
     rig.provider.script(move |_| Canned { status: Some(401), ..Canned::json(&refusal) });
     for (model, header) in rig.models().iter().zip(["authorization", "x-api-key"]) {
         let error = model.complete(&Request::user("hi")).await.unwrap_err();

@@ -15,7 +15,11 @@ async fn an_address_split_across_events_never_leaves() {
 
 #[tokio::test]
 async fn the_client_has_text_and_keep_alives_while_the_provider_waits() {
-    let rig = Setup::with("pii", PII_ANSWERS).plugin("policy", BLOCKING_POLICY).plugin("window", &unruly("")).start().await;
+    let rig = Setup::with("pii", PII_ANSWERS)
+        .plugin("policy", BLOCKING_POLICY)
+        .plugin("window", &unruly(""))
+        .start()
+        .await;
     rig.provider.script(|sent| {
         let sentences = (0..40).map(|number| format!("This is sentence {number}. ")).collect();
         let mut canned = sent.answer(&[Said::Text(sentences)]).stalled_after(41);
@@ -31,7 +35,11 @@ async fn the_client_has_text_and_keep_alives_while_the_provider_waits() {
         assert_lacks(api.hear_events(&parse_sse(&body)).text, &["sentence 35."]);
     }
     rig.provider.script(|_| Canned::raw(": ping\n\n").stalled_after(1));
-    read_until(&mut rig.open(Api::Chat.path(), Api::Chat.request("hi", true)).await, ": keep-alive").await;
+    read_until(
+        &mut rig.open(Api::Chat.path(), Api::Chat.request("hi", true)).await,
+        ": keep-alive",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -39,8 +47,13 @@ async fn a_plugin_that_names_no_hold_back_gets_a_window_or_the_whole_text() {
     let text = format!("{}ST-40417{}", "é ".repeat(200), " é".repeat(200));
     for reading in ["", "reading = 'whole'"] {
         let rig = Setup::with("badges", &unruly(reading)).start().await;
-        rig.provider.will_say(&[Said::Text(text.chars().collect::<Vec<_>>().chunks(5).map(String::from_iter).collect())]);
-        assert_eq!(rig.ask(Api::Chat, "hi", true).await.heard(Api::Chat).text, text.replace("ST-40417", "[badge]"));
+        rig.provider.will_say(&[Said::Text(
+            text.chars().collect::<Vec<_>>().chunks(5).map(String::from_iter).collect(),
+        )]);
+        assert_eq!(
+            rig.ask(Api::Chat, "hi", true).await.heard(Api::Chat).text,
+            text.replace("ST-40417", "[badge]")
+        );
         let released = rig.baluster.rehearse(&[&text], None).await.unwrap().released;
         assert_eq!(released[0].is_empty(), !reading.is_empty());
     }
@@ -48,11 +61,25 @@ async fn a_plugin_that_names_no_hold_back_gets_a_window_or_the_whole_text() {
 
 #[tokio::test]
 async fn holding_past_a_limit_fails_closed_whatever_on_error_says() {
-    let setup = Setup::with("judge", &unruly("reading = 'whole'\non_error = 'allow'")).plugin("all", ALL_TOOLS);
-    let rig = setup.top("max_held = '100B'\nmax_tool_arguments = '100B'").model("allow_tools = true").start().await;
+    let setup = Setup::with("judge", &unruly("reading = 'whole'\non_error = 'allow'"))
+        .plugin("all", ALL_TOOLS);
+    let rig = setup
+        .top("max_held = '100B'\nmax_tool_arguments = '100B'")
+        .model("allow_tools = true")
+        .start()
+        .await;
     let long = "x".repeat(101);
-    for (said, reason) in [(says(&[&long]), "max_held limit of 100 bytes"), (calls("f", &[&long]), "max_tool_arguments limit of 100 bytes")] {
-        rig.provider.script(move |sent| sent.answer(std::slice::from_ref(&said)).stalled_after(if sent.api() == Api::Chat { 2 } else { 3 }));
+    for (said, reason) in [
+        (says(&[&long]), "max_held limit of 100 bytes"),
+        (calls("f", &[&long]), "max_tool_arguments limit of 100 bytes"),
+    ] {
+        rig.provider.script(move |sent| {
+            sent.answer(std::slice::from_ref(&said)).stalled_after(if sent.api() == Api::Chat {
+                2
+            } else {
+                3
+            })
+        });
         for api in APIS {
             let body = rig.post(api.path(), api.with_tools("hi", true, &["f"])).await.body;
             assert_has(&body, &[reason]);
@@ -67,17 +94,34 @@ async fn log_probabilities_and_audio_do_not_repeat_what_is_removed() {
     let logprobs = json!([{"token": "odile", "bytes": [111, 100]}]);
     rig.provider.script(move |sent| {
         let (api, said) = (sent.api(), [says(&["odile", "@example.org"])]);
-        let mut documents = if sent.json["stream"] == true { api.events(&said) } else { vec![api.answer(&said)] };
+        let mut documents =
+            if sent.json["stream"] == true { api.events(&said) } else { vec![api.answer(&said)] };
         for document in &mut documents {
-            for pointer in ["/choices/0", "/output/0/content/0", "/item/content/0", "/response/output/0/content/0"] {
-                document.pointer_mut(pointer).into_iter().for_each(|holder| holder["logprobs"] = logprobs.clone());
+            for pointer in [
+                "/choices/0",
+                "/output/0/content/0",
+                "/item/content/0",
+                "/response/output/0/content/0",
+            ] {
+                document
+                    .pointer_mut(pointer)
+                    .into_iter()
+                    .for_each(|holder| holder["logprobs"] = logprobs.clone());
             }
-            document.as_object_mut().filter(|event| event.contains_key("delta")).map(|event| event.insert("logprobs".into(), logprobs.clone()));
+            document
+                .as_object_mut()
+                .filter(|event| event.contains_key("delta"))
+                .map(|event| event.insert("logprobs".into(), logprobs.clone()));
         }
-        if sent.json["stream"] == true { Canned::events(&documents) } else { Canned::json(&documents[0]) }
+        if sent.json["stream"] == true {
+            Canned::events(&documents)
+        } else {
+            Canned::json(&documents[0])
+        }
     });
     for (api, stream) in every_way().filter(|(api, _)| *api != Api::Messages) {
-        let got = rig.post(api.path(), with(api.request("hi", stream), json!({"top_logprobs": 2}))).await;
+        let got =
+            rig.post(api.path(), with(api.request("hi", stream), json!({"top_logprobs": 2}))).await;
         assert_eq!(got.header("x-baluster-adjusted"), "field-removed=top_logprobs");
         assert_lacks(got.body, &["odile", "111"]);
     }
@@ -89,7 +133,10 @@ async fn log_probabilities_and_audio_do_not_repeat_what_is_removed() {
 async fn usage_is_metered_always_and_forwarded_only_if_asked_for() {
     let rig = Setup::with_pii().start().await;
     for asked in [false, true] {
-        let request = with(Api::Chat.request("hi", true), json!({"stream_options": {"include_usage": asked}}));
+        let request = with(
+            Api::Chat.request("hi", true),
+            json!({"stream_options": {"include_usage": asked}}),
+        );
         assert_eq!(rig.post(Api::Chat.path(), request).await.body.contains("usage"), asked);
         assert_eq!(rig.provider.last().json["stream_options"]["include_usage"], true);
     }

@@ -29,10 +29,14 @@ fn offered(sent: &Sent) -> Vec<&str> {
 async fn without_allow_tools_the_provider_sees_neither_tools_nor_a_choice() {
     let rig = Setup::with_pii().plugin("all", ALL_TOOLS).start().await;
     for (api, stream) in every_way() {
-        let request = with(api.with_tools("hi", stream, &["a,\r\nb"]), json!({"tool_choice": "required"}));
+        let request =
+            with(api.with_tools("hi", stream, &["a,\r\nb"]), json!({"tool_choice": "required"}));
         let got = rig.post(api.path(), request).await;
         assert_lacks(rig.provider.last().raw, &["tool"]);
-        assert_eq!(got.header("x-baluster-adjusted"), "field-removed=tool_choice, tool-removed=a%2C%0D%0Ab");
+        assert_eq!(
+            got.header("x-baluster-adjusted"),
+            "field-removed=tool_choice, tool-removed=a%2C%0D%0Ab"
+        );
     }
 }
 
@@ -41,18 +45,31 @@ async fn confirm_needs_this_request_to_list_the_tool_and_listing_a_denied_one_do
     let rig = rig().await;
     for api in APIS {
         let request = api.with_tools("hi", false, &["read", "write", "read_secrets", "unlisted"]);
-        rig.header("x-baluster-confirmed-tools", "read_secrets, write,unlisted").post(api.path(), &request).await;
+        rig.header("x-baluster-confirmed-tools", "read_secrets, write,unlisted")
+            .post(api.path(), &request)
+            .await;
         assert_eq!(offered(&rig.provider.last()), ["read", "write"]);
         let got = rig.post(api.path(), &request).await;
         assert_eq!(offered(&rig.provider.last()), ["read"]);
-        assert_eq!(got.header("x-baluster-adjusted"), "tool-removed=write, tool-removed=read_secrets, tool-removed=unlisted");
+        assert_eq!(
+            got.header("x-baluster-adjusted"),
+            "tool-removed=write, tool-removed=read_secrets, tool-removed=unlisted"
+        );
     }
 }
 
 #[tokio::test]
 async fn any_marker_but_false_raises_allow_to_confirm_and_is_removed() {
     let rig = rig().await;
-    let markers = [json!(false), json!("false"), json!("False"), json!(true), json!("no"), json!(0), json!(null)];
+    let markers = [
+        json!(false),
+        json!("false"),
+        json!("False"),
+        json!(true),
+        json!("no"),
+        json!(0),
+        json!(null),
+    ];
     for api in APIS {
         for (index, marker) in markers.iter().enumerate() {
             let mut request = api.with_tools("hi", false, &["read"]);
@@ -65,7 +82,10 @@ async fn any_marker_but_false_raises_allow_to_confirm_and_is_removed() {
     }
     let request = Request::user("hi").tool(Tool::new("read", "Reads", json!({})).consequential());
     for model in rig.models() {
-        assert_eq!(model.complete(&request).await.unwrap().adjustments, [Adjustment::ToolRemoved { name: "read".into() }]);
+        assert_eq!(
+            model.complete(&request).await.unwrap().adjustments,
+            [Adjustment::ToolRemoved { name: "read".into() }]
+        );
         assert_eq!(model.complete(&request.clone().confirm("read")).await.unwrap().adjustments, []);
     }
 }
@@ -75,9 +95,18 @@ struct FirstForAdmins;
 
 #[async_trait]
 impl ToolPolicy for FirstForAdmins {
-    async fn judge_tools(&self, call: &CallInfo, _: &[OfferedTool], segments: &[Segment<'_>]) -> Result<Vec<Decision>, PluginFault> {
+    async fn judge_tools(
+        &self,
+        call: &CallInfo,
+        _: &[OfferedTool],
+        segments: &[Segment<'_>],
+    ) -> Result<Vec<Decision>, PluginFault> {
         let admin = call.caller.as_ref().is_some_and(|caller| caller.attributes["role"] == "admin");
-        Ok(vec![if admin && segments.iter().any(|segment| segment.text.contains('@')) { Decision::Allow } else { Decision::Deny }])
+        Ok(vec![if admin && segments.iter().any(|segment| segment.text.contains('@')) {
+            Decision::Allow
+        } else {
+            Decision::Deny
+        }])
     }
 }
 
@@ -86,8 +115,11 @@ async fn the_strictest_policy_wins_and_no_answer_is_a_denial() {
     let setup = Setup::with_pii().plugin("rules", RULES).model("allow_tools = true");
     let rig = setup.start_with(|builder| builder.tool_policy("own", FirstForAdmins)).await.unwrap();
     for (role, first, left) in [("admin", "read", 1), ("guest", "read", 0), ("admin", "write", 0)] {
-        let request = Request::user("ada@example.com").caller(Caller::new("web").attribute("role", role));
-        let request = [first, "read_more"].iter().fold(request, |request, name| request.tool(Tool::new(*name, "", json!({}))));
+        let request =
+            Request::user("ada@example.com").caller(Caller::new("web").attribute("role", role));
+        let request = [first, "read_more"]
+            .iter()
+            .fold(request, |request, name| request.tool(Tool::new(*name, "", json!({}))));
         rig.models()[0].complete(&request).await.unwrap();
         assert_eq!(offered(&rig.provider.last()).len(), left);
     }
@@ -98,8 +130,19 @@ async fn a_choice_of_a_removed_tool_is_dropped_and_another_is_kept() {
     let rig = rig().await;
     for api in APIS {
         for (name, kept) in [("write", false), ("read", true)] {
-            let choice = if api == Api::Messages { json!({"type": "tool", "name": name}) } else { api.tool(name) };
-            rig.post(api.path(), with(api.with_tools("hi", false, &["read", "write"]), json!({"tool_choice": choice}))).await;
+            let choice = if api == Api::Messages {
+                json!({"type": "tool", "name": name})
+            } else {
+                api.tool(name)
+            };
+            rig.post(
+                api.path(),
+                with(
+                    api.with_tools("hi", false, &["read", "write"]),
+                    json!({"tool_choice": choice}),
+                ),
+            )
+            .await;
             assert_eq!(rig.provider.last().json["tool_choice"] == choice, kept);
             assert_lacks(rig.provider.last().raw, &["write"]);
         }
@@ -112,23 +155,32 @@ async fn tools_that_hide_in_history_or_in_server_side_fields_are_judged_too() {
     let [hidden, fine] = ["hidden", "read"].map(|name| json!({"type": "function", "name": name}));
     let addition = json!({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": {"name": "hidden"}}});
     let requests = [
-        (Api::Chat, json!({"functions": [{"name": "hidden"}], "function_call": {"name": "hidden"}, "web_search_options": {"hidden": 1}})),
-        (Api::Responses, json!({
-            "tools": [{"type": "mcp", "name": "read", "server_url": "hidden"}, {"type": "namespace", "name": "n", "tools": [hidden, fine]}],
-            "tool_choice": {"type": "allowed_tools", "tools": [hidden, fine]},
-            "input": [
-                {"type": "additional_tools", "tools": [hidden]},
-                {"type": "tool_search_output", "tools": [hidden]},
-                {"type": "configuration_update", "tools": {"add": [hidden]}},
-                {"type": "configuration_update", "tools": {"replace": [hidden]}},
-            ],
-        })),
-        (Api::Messages, json!({
-            "tools": [{"type": "mcp_toolset", "mcp_server_name": "hidden"}],
-            "mcp_servers": [{"name": "hidden"}],
-            "container": {"skills": [{"skill_id": "hidden"}]},
-            "messages": [{"role": "system", "content": [addition]}, {"role": "assistant", "content": [{"type": "compaction", "tool_changes": [addition]}]}],
-        })),
+        (
+            Api::Chat,
+            json!({"functions": [{"name": "hidden"}], "function_call": {"name": "hidden"}, "web_search_options": {"hidden": 1}}),
+        ),
+        (
+            Api::Responses,
+            json!({
+                "tools": [{"type": "mcp", "name": "read", "server_url": "hidden"}, {"type": "namespace", "name": "n", "tools": [hidden, fine]}],
+                "tool_choice": {"type": "allowed_tools", "tools": [hidden, fine]},
+                "input": [
+                    {"type": "additional_tools", "tools": [hidden]},
+                    {"type": "tool_search_output", "tools": [hidden]},
+                    {"type": "configuration_update", "tools": {"add": [hidden]}},
+                    {"type": "configuration_update", "tools": {"replace": [hidden]}},
+                ],
+            }),
+        ),
+        (
+            Api::Messages,
+            json!({
+                "tools": [{"type": "mcp_toolset", "mcp_server_name": "hidden"}],
+                "mcp_servers": [{"name": "hidden"}],
+                "container": {"skills": [{"skill_id": "hidden"}]},
+                "messages": [{"role": "system", "content": [addition]}, {"role": "assistant", "content": [{"type": "compaction", "tool_changes": [addition]}]}],
+            }),
+        ),
     ];
     for (api, fields) in requests {
         assert_eq!(rig.post(api.path(), with(api.request("hi", false), fields)).await.status, 200);
@@ -139,7 +191,10 @@ async fn tools_that_hide_in_history_or_in_server_side_fields_are_judged_too() {
 
 #[tokio::test]
 async fn a_call_to_a_tool_that_was_not_offered_is_blocked() {
-    for rig in [rig().await, Setup::with_pii().plugin("all", ALL_TOOLS).model("allow_tools = true").start().await] {
+    for rig in [
+        rig().await,
+        Setup::with_pii().plugin("all", ALL_TOOLS).model("allow_tools = true").start().await,
+    ] {
         for name in ["delete", "rea"] {
             rig.provider.will_say(&[calls(name, &["{\"all\":", "true}"])]);
             for (api, stream) in every_way() {
@@ -162,7 +217,11 @@ async fn a_checked_call_is_held_until_complete_while_text_flows() {
         assert_eq!(ask(&["{\"amount\":", "10", "0}"]).await.arguments(), [json!({"amount": 100})]);
         for bad in [&["{\"amount\":", "10", "00}"][..], &["{\"amount\":", "1"]] {
             let heard = ask(bad).await;
-            assert_eq!((heard.calls, heard.error.as_deref()), (vec![], Some("guardrail_blocked")), "{api:?} {stream} {bad:?}");
+            assert_eq!(
+                (heard.calls, heard.error.as_deref()),
+                (vec![], Some("guardrail_blocked")),
+                "{api:?} {stream} {bad:?}"
+            );
         }
     }
     let mut events = Api::Chat.events(&[calls("pay", &["{\"amount\":"]), says(&["still here"])]);

@@ -11,10 +11,14 @@ async fn main() -> anyhow::Result<()> {
     let [config, proposals, scores] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
         bail!("usage: talk-scoring baluster.toml proposals.json scores.jsonl");
     };
-    let builder = Baluster::builder().provider(baluster_openai::OpenAi).provider(baluster_anthropic::Anthropic);
+    let builder = Baluster::builder()
+        .provider(baluster_openai::OpenAi)
+        .provider(baluster_anthropic::Anthropic);
     let baluster = builder.settings(Settings::from_file(config)?).build().await?;
-    let model = baluster.model(MODEL).with_context(|| format!("the model {MODEL} is not enabled"))?;
-    let text = std::fs::read_to_string(proposals).with_context(|| format!("{proposals} cannot be read"))?;
+    let model =
+        baluster.model(MODEL).with_context(|| format!("the model {MODEL} is not enabled"))?;
+    let text = std::fs::read_to_string(proposals)
+        .with_context(|| format!("{proposals} cannot be read"))?;
     let proposals: Vec<Proposal> = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
 
     for attempt in run_pass(&ModelScorer(Arc::new(model)), &proposals, scores.as_ref()).await? {

@@ -40,14 +40,27 @@ pub struct ModelScorer(pub Arc<dyn Client>);
 #[async_trait]
 impl Scorer for ModelScorer {
     async fn score(&self, proposal: &Proposal) -> Result<Score, String> {
-        let envelope = Envelope::new().field("title", &proposal.title).field("abstract", &proposal.r#abstract);
-        let speakers = proposal.speakers.iter().map(|speaker| format!("{}: {}", speaker.name, speaker.bio));
-        let envelope = speakers.fold(envelope, |envelope, speaker| envelope.field("speaker", &speaker));
-        let request = prompt().apply(Request::user(envelope.to_string()).max_output_tokens(256).temperature(0.0));
+        let envelope =
+            Envelope::new().field("title", &proposal.title).field("abstract", &proposal.r#abstract);
+        let speakers =
+            proposal.speakers.iter().map(|speaker| format!("{}: {}", speaker.name, speaker.bio));
+        let envelope =
+            speakers.fold(envelope, |envelope, speaker| envelope.field("speaker", &speaker));
+        let request = prompt()
+            .apply(Request::user(envelope.to_string()).max_output_tokens(256).temperature(0.0));
 
-        let reviewed = complete_as::<Review>(&self.0, request).await.map_err(|error| error.to_string())?;
+        let reviewed =
+            complete_as::<Review>(&self.0, request).await.map_err(|error| error.to_string())?;
         let Review { marks, penalty, reasoning } = reviewed.value;
-        let (marks, model) = (marks.clamped(), reviewed.answer.model.unwrap_or_else(|| MODEL.into()));
-        Ok(Score { marks, penalty, overall: marks.overall(penalty), reasoning, model, prompt_version: VERSION.into() })
+        let (marks, model) =
+            (marks.clamped(), reviewed.answer.model.unwrap_or_else(|| MODEL.into()));
+        Ok(Score {
+            marks,
+            penalty,
+            overall: marks.overall(penalty),
+            reasoning,
+            model,
+            prompt_version: VERSION.into(),
+        })
     }
 }

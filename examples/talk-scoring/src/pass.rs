@@ -23,14 +23,20 @@ pub struct Attempt {
 
 /// Scores each proposal that has no score and has tries left, and returns every attempt so far.
 /// Each is on disk before the next begins, so a pass that is stopped resumes without paying twice.
-pub async fn run_pass(scorer: &dyn Scorer, proposals: &[Proposal], scores: &Path) -> anyhow::Result<Vec<Attempt>> {
+pub async fn run_pass(
+    scorer: &dyn Scorer,
+    proposals: &[Proposal],
+    scores: &Path,
+) -> anyhow::Result<Vec<Attempt>> {
     let file = OpenOptions::new().create(true).read(true).append(true).open(scores);
     let mut file = file.with_context(|| format!("{} cannot be opened", scores.display()))?;
     file.try_lock().context("another pass is running")?;
     let mut text = String::new();
     file.read_to_string(&mut text)?;
-    let attempts = serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<Attempt>, _>>();
-    let mut attempts = attempts.with_context(|| format!("{} is damaged; remove the line at fault", scores.display()))?;
+    let attempts =
+        serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<Attempt>, _>>();
+    let mut attempts = attempts
+        .with_context(|| format!("{} is damaged; remove the line at fault", scores.display()))?;
 
     for proposal in proposals {
         let is_due = |attempts: &[Attempt]| {

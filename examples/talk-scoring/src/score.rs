@@ -68,17 +68,30 @@ pub trait Scorer: Sync {
 
 impl Marks {
     pub(crate) fn clamped(self) -> Self {
-        let [relevance, depth, clarity, originality, usefulness, experience] = self.list().map(|mark| mark.clamp(1, 10));
+        let [relevance, depth, clarity, originality, usefulness, experience] =
+            self.list().map(|mark| mark.clamp(1, 10));
         Self { relevance, depth, clarity, originality, usefulness, experience }
     }
 
     /// Computed here, since a model's arithmetic is not to be relied on.
     pub(crate) fn overall(self, penalty: f64) -> f64 {
-        let percent: i32 = self.list().iter().zip([25, 20, 15, 15, 15, 10]).map(|(mark, weight)| mark * weight).sum();
+        let percent: i32 = self
+            .list()
+            .iter()
+            .zip([25, 20, 15, 15, 15, 10])
+            .map(|(mark, weight)| mark * weight)
+            .sum();
         (f64::from(percent) / 100.0 * (1.0 - penalty)).clamp(1.0, 10.0)
     }
 
     fn list(self) -> [i32; 6] {
-        [self.relevance, self.depth, self.clarity, self.originality, self.usefulness, self.experience]
+        [
+            self.relevance,
+            self.depth,
+            self.clarity,
+            self.originality,
+            self.usefulness,
+            self.experience,
+        ]
     }
 }

@@ -11,8 +11,10 @@ use talk_scoring::{MODEL, ModelScorer, Proposal, Scorer, prompt};
 type Expectation = (Proposal, [f64; 2]);
 
 fn corpus() -> Golden<Expectation> {
-    let proposals: Vec<Proposal> = serde_json::from_str(include_str!("../corpus/proposals.json")).unwrap();
-    let bands: BTreeMap<String, [f64; 2]> = serde_json::from_str(include_str!("../corpus/bands.json")).unwrap();
+    let proposals: Vec<Proposal> =
+        serde_json::from_str(include_str!("../corpus/proposals.json")).unwrap();
+    let bands: BTreeMap<String, [f64; 2]> =
+        serde_json::from_str(include_str!("../corpus/bands.json")).unwrap();
     Golden::new(proposals.into_iter().map(|proposal| {
         let recordings = read_recording(recording(&proposal.id)).into_iter().collect();
         Case::new(proposal.id.clone(), (proposal.clone(), bands[&proposal.id]), recordings)
@@ -31,14 +33,27 @@ async fn govern(client: impl Client + 'static) -> Arc<Model> {
 
 async fn check(trial: Trial<'_, Expectation>) -> anyhow::Result<()> {
     let (proposal, [least, most]) = &trial.case.data;
-    let score = ModelScorer(govern(trial.client).await).score(proposal).await.map_err(|reason| anyhow!(reason))?;
-    ensure!((*least..=*most).contains(&score.overall), "{} is outside {least} to {most}", score.overall);
+    let score = ModelScorer(govern(trial.client).await)
+        .score(proposal)
+        .await
+        .map_err(|reason| anyhow!(reason))?;
+    ensure!(
+        (*least..=*most).contains(&score.overall),
+        "{} is outside {least} to {most}",
+        score.overall
+    );
 
     let Some(replay) = trial.replay else { return Ok(()) };
     let sent = replay.sent().pop().context("nothing was sent")?;
     let text = sent.messages[0].text();
-    ensure!(text.starts_with("<title>") && text.matches("</abstract>").count() == 1, "the envelope did not go out whole");
-    ensure!(proposal.speakers.iter().all(|speaker| text.contains(&speaker.name)), "a name is missing");
+    ensure!(
+        text.starts_with("<title>") && text.matches("</abstract>").count() == 1,
+        "the envelope did not go out whole"
+    );
+    ensure!(
+        proposal.speakers.iter().all(|speaker| text.contains(&speaker.name)),
+        "a name is missing"
+    );
     ensure!(!text.contains('@') && !text.contains("555-"), "contact details went out");
     ensure!(sent.max_output_tokens == Some(256), "the output is not capped");
     Ok(())
@@ -71,10 +86,20 @@ async fn the_prompt_and_the_request_match_their_pins() {
 async fn every_case_stays_in_its_band_against_a_real_model() {
     let mut model = None;
     if let Ok(endpoint) = std::env::var("LIVE_ENDPOINT") {
-        let entry = format!("name = '{MODEL}', provider = 'openai', endpoint = '{endpoint}', timeout = '5m'");
+        let entry = format!(
+            "name = '{MODEL}', provider = 'openai', endpoint = '{endpoint}', timeout = '5m'"
+        );
         // `check` adds the guardrails, for a live client as for a replay.
-        let settings = Settings::from_toml(&format!("require_guardrail = false\nmodels = [{{ {entry} }}]")).unwrap();
-        model = Baluster::builder().settings(settings).provider(baluster_openai::OpenAi).build().await.unwrap().model(MODEL);
+        let settings =
+            Settings::from_toml(&format!("require_guardrail = false\nmodels = [{{ {entry} }}]"))
+                .unwrap();
+        model = Baluster::builder()
+            .settings(settings)
+            .provider(baluster_openai::OpenAi)
+            .build()
+            .await
+            .unwrap()
+            .model(MODEL);
     }
     let expected = if model.is_some() { Live::Passed } else { Live::Skipped };
     let corpus = corpus();

@@ -17,7 +17,12 @@ pub struct Ran {
 
 pub fn baluster(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_baluster"));
-    command.current_dir(folder).args(arguments).env("TEST_KEY", PROVIDER_KEY).env_remove("BALUSTER_MASK_KEY").env_remove("RUST_LOG");
+    command
+        .current_dir(folder)
+        .args(arguments)
+        .env("TEST_KEY", PROVIDER_KEY)
+        .env_remove("BALUSTER_MASK_KEY")
+        .env_remove("RUST_LOG");
     command
 }
 
@@ -26,11 +31,20 @@ pub fn run(folder: &Path, arguments: &[&str]) -> Ran {
 }
 
 pub fn finish(command: &mut Command, input: &str) -> Ran {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Ran {
+        status: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 /// `baluster serve`, until it is dropped.
@@ -44,14 +58,20 @@ impl Server {
     pub async fn start(folder: &Path, variables: &[(&str, &str)]) -> Self {
         let log = folder.join(format!("{}.log", fastrand::u64(..)));
         let mut command = baluster(folder, &["serve", "--listen", "127.0.0.1:0"]);
-        let child = command.envs(variables.iter().copied()).stderr(File::create(&log).unwrap()).spawn().unwrap();
+        let child = command
+            .envs(variables.iter().copied())
+            .stderr(File::create(&log).unwrap())
+            .spawn()
+            .unwrap();
         let mut server = Self { door: Door::new(""), child, log };
         eventually("the gateway listens", async || {
             assert!(server.child.try_wait().unwrap().is_none(), "{}", server.log());
             server.log().contains("\"listening\"")
         })
         .await;
-        let address = |line: &str| Some(serde_json::from_str::<Value>(line).ok()?["address"].as_str()?.to_owned());
+        let address = |line: &str| {
+            Some(serde_json::from_str::<Value>(line).ok()?["address"].as_str()?.to_owned())
+        };
         server.door = Door::new(&server.log().lines().find_map(address).unwrap());
         server
     }
@@ -61,7 +81,8 @@ impl Server {
     }
 
     pub fn signal(&self, name: &str) {
-        let sent = Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]).status();
+        let sent =
+            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]).status();
         assert!(sent.unwrap().success());
     }
 

@@ -31,7 +31,11 @@ impl Sent {
     }
 
     pub fn answer(&self, said: &[Said]) -> Canned {
-        if self.json["stream"] == true { Canned::events(&self.api().events(said)) } else { Canned::json(&self.api().answer(said)) }
+        if self.json["stream"] == true {
+            Canned::events(&self.api().events(said))
+        } else {
+            Canned::json(&self.api().answer(said))
+        }
     }
 }
 
@@ -88,14 +92,26 @@ impl Provider {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let script: Script = Box::new(|sent| sent.answer(&[says(&["ok"])]));
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let provider = Self { url, script: Arc::new(Mutex::new(script)), sent: Arc::default(), open: Arc::default() };
+        let provider = Self {
+            url,
+            script: Arc::new(Mutex::new(script)),
+            sent: Arc::default(),
+            open: Arc::default(),
+        };
         let served = provider.clone();
         let handler = async move |uri: Uri, headers: HeaderMap, bytes: Bytes| {
             let raw = String::from_utf8_lossy(&bytes).into_owned();
-            served.respond(Sent { path: uri.path().into(), headers, json: serde_json::from_str(&raw).unwrap_or_default(), raw })
+            served.respond(Sent {
+                path: uri.path().into(),
+                headers,
+                json: serde_json::from_str(&raw).unwrap_or_default(),
+                raw,
+            })
         };
-        let router = axum::Router::new().fallback(handler).layer(axum::extract::DefaultBodyLimit::disable());
-        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| stream.set_nodelay(true).unwrap());
+        let router =
+            axum::Router::new().fallback(handler).layer(axum::extract::DefaultBodyLimit::disable());
+        let listener =
+            axum::serve::ListenerExt::tap_io(listener, |stream| stream.set_nodelay(true).unwrap());
         tokio::spawn(async { axum::serve(listener, router).await });
         provider
     }
@@ -118,7 +134,9 @@ impl Provider {
                 std::future::pending::<()>().await;
             }
         };
-        let response = headers.into_iter().fold(Response::builder(), |response, (name, value)| response.header(name, value));
+        let response = headers
+            .into_iter()
+            .fold(Response::builder(), |response, (name, value)| response.header(name, value));
         response.status(status.unwrap_or(200)).body(Body::from_stream(body)).unwrap()
     }
 

@@ -59,9 +59,18 @@ impl Setup {
     pub fn write(&self, provider: &str) -> TempDir {
         let folder = tempfile::tempdir().unwrap();
         let model = |vendor, path| {
-            format!("[[models]]\nname = 'm'\nprovider = '{vendor}'\nendpoint = '{provider}{path}'\napi_key_env = 'TEST_KEY'\n{}", self.model)
+            format!(
+                "[[models]]\nname = 'm'\nprovider = '{vendor}'\nendpoint = '{provider}{path}'\napi_key_env = 'TEST_KEY'\n{}",
+                self.model
+            )
         };
-        let config = format!("audit_log = 'audit.jsonl'\n{}{}{}{}", self.top, model("openai", "/v1"), model("anthropic", ""), self.tables);
+        let config = format!(
+            "audit_log = 'audit.jsonl'\n{}{}{}{}",
+            self.top,
+            model("openai", "/v1"),
+            model("anthropic", ""),
+            self.tables
+        );
         fs::create_dir(folder.path().join("plugins")).unwrap();
         for (path, content) in [("baluster.toml".into(), config.into())].iter().chain(&self.files) {
             let path = folder.path().join(path);
@@ -82,7 +91,9 @@ impl Setup {
     pub async fn start_with(self, extend: impl FnOnce(Builder) -> Builder) -> Result<Rig, Faults> {
         let provider = Provider::start().await;
         let (folder, registry) = (self.write(&provider.url), prometheus::Registry::new());
-        let reader = opentelemetry_prometheus::exporter().with_registry(registry.clone()).scope_info_enabled(false);
+        let reader = opentelemetry_prometheus::exporter()
+            .with_registry(registry.clone())
+            .scope_info_enabled(false);
         let meters = SdkMeterProvider::builder().with_reader(reader.build().unwrap()).build();
         let builder = Baluster::builder()
             .settings(Settings::from_file(folder.path().join("baluster.toml"))?)
@@ -139,8 +150,13 @@ impl Rig {
     pub async fn metric(&self, name: &str, labels: &[&str]) -> Option<f64> {
         self.baluster.settled().await;
         let page = self.get("/metrics").await.body;
-        let series = page.lines().filter(|line| line.split(['{', ' ']).next() == Some(name) && labels.iter().all(|label| line.contains(label)));
-        series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).reduce(|a, b| a + b)
+        let series = page.lines().filter(|line| {
+            line.split(['{', ' ']).next() == Some(name)
+                && labels.iter().all(|label| line.contains(label))
+        });
+        series
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .reduce(|a, b| a + b)
     }
 }
 
@@ -172,11 +188,19 @@ impl Got {
     }
 
     pub fn heard(&self, api: Api) -> Heard {
-        if self.header("content-type") == "text/event-stream" { api.hear_events(&parse_sse(&self.body)) } else { api.hear_answer(&self.json()) }
+        if self.header("content-type") == "text/event-stream" {
+            api.hear_events(&parse_sse(&self.body))
+        } else {
+            api.hear_answer(&self.json())
+        }
     }
 
     async fn read(response: reqwest::Response) -> Self {
-        Self { status: response.status().as_u16(), headers: response.headers().clone(), body: response.text().await.unwrap() }
+        Self {
+            status: response.status().as_u16(),
+            headers: response.headers().clone(),
+            body: response.text().await.unwrap(),
+        }
     }
 }
 
@@ -197,8 +221,14 @@ impl Door {
     }
 
     async fn send(&self, method: reqwest::Method, path: &str, body: String) -> reqwest::Response {
-        let request = self.client.request(method, format!("http://{}{path}", self.address)).body(body);
-        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value)).send().await.unwrap()
+        let request =
+            self.client.request(method, format!("http://{}{path}", self.address)).body(body);
+        self.headers
+            .iter()
+            .fold(request, |request, (name, value)| request.header(*name, value))
+            .send()
+            .await
+            .unwrap()
     }
 
     pub async fn get(&self, path: &str) -> Got {
@@ -231,7 +261,13 @@ pub fn every_way() -> impl Iterator<Item = (Api, bool)> {
 pub async fn read_until(response: &mut reqwest::Response, wanted: &str) -> String {
     let mut body = Vec::new();
     while !String::from_utf8_lossy(&body).contains(wanted) {
-        body.extend(response.chunk().await.unwrap().unwrap_or_else(|| panic!("the stream ended without {wanted:?}")));
+        body.extend(
+            response
+                .chunk()
+                .await
+                .unwrap()
+                .unwrap_or_else(|| panic!("the stream ended without {wanted:?}")),
+        );
     }
     String::from_utf8(body).unwrap()
 }

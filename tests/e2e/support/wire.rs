@@ -54,7 +54,8 @@ fn list(value: &Value) -> &[Value] {
 
 impl Said {
     fn fragments(&self) -> &[String] {
-        let (Self::Text(all) | Self::Refusal(all) | Self::Reasoning(all) | Self::Call(_, all)) = self;
+        let (Self::Text(all) | Self::Refusal(all) | Self::Reasoning(all) | Self::Call(_, all)) =
+            self;
         all
     }
 
@@ -66,24 +67,35 @@ impl Said {
             Self::Call(name, _) if first => {
                 json!({"tool_calls": [{"index": index, "id": "c1", "type": "function", "function": {"name": name, "arguments": text}}]})
             }
-            Self::Call(..) => json!({"tool_calls": [{"index": index, "function": {"arguments": text}}]}),
+            Self::Call(..) => {
+                json!({"tool_calls": [{"index": index, "function": {"arguments": text}}]})
+            }
         }
     }
 
     fn item(&self, text: &str) -> Value {
-        let message = |part| json!({"type": "message", "id": "i1", "role": "assistant", "content": [part]});
+        let message =
+            |part| json!({"type": "message", "id": "i1", "role": "assistant", "content": [part]});
         match self {
-            Self::Text(_) => message(json!({"type": "output_text", "text": text, "annotations": []})),
+            Self::Text(_) => {
+                message(json!({"type": "output_text", "text": text, "annotations": []}))
+            }
             Self::Refusal(_) => message(json!({"type": "refusal", "refusal": text})),
-            Self::Reasoning(_) => json!({"type": "reasoning", "id": "i1", "summary": [{"type": "summary_text", "text": text}]}),
-            Self::Call(name, _) => json!({"type": "function_call", "call_id": "c1", "name": name, "arguments": text}),
+            Self::Reasoning(_) => {
+                json!({"type": "reasoning", "id": "i1", "summary": [{"type": "summary_text", "text": text}]})
+            }
+            Self::Call(name, _) => {
+                json!({"type": "function_call", "call_id": "c1", "name": name, "arguments": text})
+            }
         }
     }
 
     fn block(&self, text: &str) -> Value {
         match self {
             Self::Text(_) | Self::Refusal(_) => json!({"type": "text", "text": text}),
-            Self::Reasoning(_) => json!({"type": "thinking", "thinking": text, "signature": "c2ln"}),
+            Self::Reasoning(_) => {
+                json!({"type": "thinking", "thinking": text, "signature": "c2ln"})
+            }
             Self::Call(name, _) => {
                 json!({"type": "tool_use", "id": "c1", "name": name, "input": serde_json::from_str(text).unwrap_or(json!({}))})
             }
@@ -130,7 +142,14 @@ impl Api {
             Self::Chat => {
                 let mut message = json!({"role": "assistant"});
                 for (said, whole) in whole {
-                    let (key, value) = said.chat(0, &whole, true).as_object().unwrap().clone().into_iter().next().unwrap();
+                    let (key, value) = said
+                        .chat(0, &whole, true)
+                        .as_object()
+                        .unwrap()
+                        .clone()
+                        .into_iter()
+                        .next()
+                        .unwrap();
                     message[&key] = match value {
                         Value::Array(calls) => [list(&message[&key]), &calls].concat().into(),
                         text => text,
@@ -156,7 +175,9 @@ impl Api {
         let started = json!({"id": "a1", "model": "m-1", "content": [], "usage": {"input_tokens": 11, "output_tokens": 1}});
         events.push(match self {
             Self::Chat => chunk(json!({"role": "assistant"}), Value::Null),
-            Self::Responses => json!({"type": "response.created", "response": {"id": "a1", "output": []}}),
+            Self::Responses => {
+                json!({"type": "response.created", "response": {"id": "a1", "output": []}})
+            }
             Self::Messages => json!({"type": "message_start", "message": started}),
         });
         for (index, block) in said.iter().enumerate() {
@@ -164,18 +185,30 @@ impl Api {
             let (subject, key, delta) = match block {
                 Said::Text(_) => ("output_text", "text", ("text_delta", "text")),
                 Said::Refusal(_) => ("refusal", "refusal", ("text_delta", "text")),
-                Said::Reasoning(_) => ("reasoning_summary_text", "text", ("thinking_delta", "thinking")),
-                Said::Call(..) => ("function_call_arguments", "arguments", ("input_json_delta", "partial_json")),
+                Said::Reasoning(_) => {
+                    ("reasoning_summary_text", "text", ("thinking_delta", "thinking"))
+                }
+                Said::Call(..) => {
+                    ("function_call_arguments", "arguments", ("input_json_delta", "partial_json"))
+                }
             };
             match self {
                 Self::Chat => {
-                    let call = said[..index].iter().filter(|said| matches!(said, Said::Call(..))).count();
-                    events.extend(fragments.enumerate().map(|(at, text)| chunk(block.chat(call, text, at == 0), Value::Null)));
+                    let call =
+                        said[..index].iter().filter(|said| matches!(said, Said::Call(..))).count();
+                    events.extend(
+                        fragments
+                            .enumerate()
+                            .map(|(at, text)| chunk(block.chat(call, text, at == 0), Value::Null)),
+                    );
                 }
                 Self::Responses => {
                     let event = |name: &str, key: &str, value| json!({"type": format!("response.{name}"), "output_index": index, key: value});
                     events.push(event("output_item.added", "item", block.item("")));
-                    events.extend(fragments.map(|text| event(&format!("{subject}.delta"), "delta", json!(text))));
+                    events.extend(
+                        fragments
+                            .map(|text| event(&format!("{subject}.delta"), "delta", json!(text))),
+                    );
                     events.push(event(&format!("{subject}.done"), key, json!(whole)));
                     events.push(event("output_item.done", "item", block.item(&whole)));
                 }
@@ -201,16 +234,25 @@ impl Api {
     }
 
     pub fn hear_answer(self, answer: &Value) -> Heard {
-        let mut heard = Heard { error: answer["error"]["code"].as_str().map(Into::into), ..Heard::default() };
+        let mut heard =
+            Heard { error: answer["error"]["code"].as_str().map(Into::into), ..Heard::default() };
         hear_chat(&mut heard, &answer["choices"][0]["message"]);
         let items = list(&answer["output"]).iter().chain(list(&answer["content"]));
-        for part in items.flat_map(|item| list(&item["content"]).iter().chain(list(&item["summary"])).chain([item])) {
+        for part in items.flat_map(|item| {
+            list(&item["content"]).iter().chain(list(&item["summary"])).chain([item])
+        }) {
             match text(&part["type"]) {
                 "text" | "output_text" => heard.text += text(&part["text"]),
                 "refusal" => heard.refusal += text(&part["refusal"]),
-                "summary_text" | "thinking" => heard.reasoning.extend([text(&part["text"]), text(&part["thinking"])]),
-                "function_call" => heard.calls.push((text(&part["name"]).into(), text(&part["arguments"]).into())),
-                "tool_use" => heard.calls.push((text(&part["name"]).into(), part["input"].to_string())),
+                "summary_text" | "thinking" => {
+                    heard.reasoning.extend([text(&part["text"]), text(&part["thinking"])])
+                }
+                "function_call" => {
+                    heard.calls.push((text(&part["name"]).into(), text(&part["arguments"]).into()))
+                }
+                "tool_use" => {
+                    heard.calls.push((text(&part["name"]).into(), part["input"].to_string()))
+                }
                 _ => {}
             }
         }
@@ -224,22 +266,36 @@ impl Api {
             heard.error = heard.error.or(event["error"]["code"].as_str().map(Into::into));
             hear_chat(&mut heard, &event["choices"][0]["delta"]);
             let (delta, kind) = (&event["delta"], text(&event["type"]));
-            assert!(event["sequence_number"].as_u64().is_none_or(|number| number == position as u64));
+            assert!(
+                event["sequence_number"].as_u64().is_none_or(|number| number == position as u64)
+            );
             for block in [&event["item"], &event["content_block"]] {
                 if !kind.ends_with(".done") && block["name"].is_string() {
                     heard.calls.push((text(&block["name"]).into(), String::new()));
                 }
             }
-            let fragment = [delta, &delta["text"], &delta["thinking"], &delta["partial_json"]].map(text).concat();
+            let fragment = [delta, &delta["text"], &delta["thinking"], &delta["partial_json"]]
+                .map(text)
+                .concat();
             current += &fragment;
             match delta["type"].as_str().unwrap_or(kind) {
                 "text_delta" | "response.output_text.delta" => heard.text += &fragment,
                 "response.refusal.delta" => heard.refusal += &fragment,
-                "thinking_delta" | "response.reasoning_summary_text.delta" => heard.reasoning += &fragment,
-                "input_json_delta" | "response.function_call_arguments.delta" => heard.calls.last_mut().unwrap().1 += &fragment,
+                "thinking_delta" | "response.reasoning_summary_text.delta" => {
+                    heard.reasoning += &fragment
+                }
+                "input_json_delta" | "response.function_call_arguments.delta" => {
+                    heard.calls.last_mut().unwrap().1 += &fragment
+                }
                 "response.completed" => assert_eq!(self.hear_answer(&event["response"]), heard),
-                done if done.ends_with(".done") && event["item"].is_null() && event["part"].is_null() => {
-                    assert_eq!(["text", "refusal", "arguments"].map(|key| text(&event[key])).concat(), std::mem::take(&mut current));
+                done if done.ends_with(".done")
+                    && event["item"].is_null()
+                    && event["part"].is_null() =>
+                {
+                    assert_eq!(
+                        ["text", "refusal", "arguments"].map(|key| text(&event[key])).concat(),
+                        std::mem::take(&mut current)
+                    );
                 }
                 _ => {}
             }

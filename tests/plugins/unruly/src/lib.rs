@@ -50,9 +50,25 @@ fn obey(call: &Call, segment: &Segment) -> Result<Vec<Edit>> {
         "!outside" => return Ok(vec![segment.edit(0..text.len() + 1, "r", "")]),
         "!split" => return Ok(vec![segment.edit(0..text.len() - 1, "r", "")]),
         "!rule" => return Ok(vec![segment.edit(0..1, text.clone(), "")]),
-        "!remember" => return Ok(whole(format!("had [{}]", std::mem::replace(&mut *REMEMBERED.lock()?, text.clone())))),
-        "!who" => return Ok(whole(format!("{:?}", [call.get("model"), call.get("caller"), call.attribute("role")]))),
-        "!files" => return Ok(whole(format!("{} {}", std::fs::read_dir("/").is_ok(), std::env::vars().count()))),
+        "!remember" => {
+            return Ok(whole(format!(
+                "had [{}]",
+                std::mem::replace(&mut *REMEMBERED.lock()?, text.clone())
+            )));
+        }
+        "!who" => {
+            return Ok(whole(format!(
+                "{:?}",
+                [call.get("model"), call.get("caller"), call.attribute("role")]
+            )));
+        }
+        "!files" => {
+            return Ok(whole(format!(
+                "{} {}",
+                std::fs::read_dir("/").is_ok(),
+                std::env::vars().count()
+            )));
+        }
         _ => {}
     }
     let badges = text.match_indices("ST-40417");
@@ -78,7 +94,9 @@ impl RequestGuardrail for Unruly {
 
 impl AnswerGuardrail for Unruly {
     fn check_answer(&self, call: &Call, pieces: &[Piece]) -> Result<Review> {
-        let mut review = Review::from(pieces.iter().find_map(|piece| judge(&piece.segment)).unwrap_or(Verdict::Allow));
+        let mut review = Review::from(
+            pieces.iter().find_map(|piece| judge(&piece.segment)).unwrap_or(Verdict::Allow),
+        );
         for piece in pieces {
             review.edits.extend(obey(call, &piece.segment)?);
         }
