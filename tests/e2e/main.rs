@@ -8,6 +8,7 @@ mod cache;
 mod callers;
 mod command;
 mod coverage;
+mod documentation;
 mod exactness;
 mod gateway;
 mod grants;

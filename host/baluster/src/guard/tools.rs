@@ -43,9 +43,10 @@ impl Guard {
 
         // The model calls tools by name, so tools that share a name share the strictest decision.
         let mut removed = HashSet::new();
+        let confirmed: HashSet<_> = call.confirmed_tools.iter().collect();
         for (tool, decision) in tools.iter().zip(decisions) {
             let stays = decision == Decision::Allow
-                || decision == Decision::Confirm && call.confirmed_tools.contains(&tool.name);
+                || decision == Decision::Confirm && confirmed.contains(&tool.name);
             if !stays && removed.insert(tool.name.clone()) {
                 adjusted.push(Adjustment::ToolRemoved { name: tool.name.clone() });
             }

@@ -171,7 +171,7 @@ impl Json {
             *self = Self::Object(Vec::new());
             return self.entry(key);
         };
-        let at = members.iter().position(|(name, _)| name.as_str() == key).unwrap_or_else(|| {
+        let at = members.iter().position(|(name, _)| name.is(key)).unwrap_or_else(|| {
             members.push((key.into(), Self::Null));
             members.len() - 1
         });
@@ -193,7 +193,7 @@ impl Json {
     /// Takes a member out, or gives null.
     pub fn remove(&mut self, key: &str) -> Self {
         let Self::Object(members) = self else { return Self::Null };
-        let at = members.iter().position(|(name, _)| name.as_str() == key);
+        let at = members.iter().position(|(name, _)| name.is(key));
         at.map_or(Self::Null, |at| members.remove(at).1)
     }
 
@@ -228,7 +228,8 @@ impl Index<&str> for Json {
     type Output = Self;
 
     fn index(&self, key: &str) -> &Self {
-        self.members().find(|(name, _)| *name == key).map_or(&Self::Null, |(_, value)| value)
+        let Self::Object(members) = self else { return &Self::Null };
+        members.iter().find(|(name, _)| name.is(key)).map_or(&Self::Null, |(_, value)| value)
     }
 }
 

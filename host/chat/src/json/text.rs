@@ -55,6 +55,14 @@ impl Text {
         self.decoded.as_ref().map_or_else(|| self.spelling(), |decoded| decoded)
     }
 
+    /// Compares without slicing out the text, which matters when searching an object's keys.
+    pub(super) fn is(&self, text: &str) -> bool {
+        match &self.decoded {
+            Some(decoded) => **decoded == text,
+            None => self.span.len() == text.len() && self.spelling() == text,
+        }
+    }
+
     /// What stands between the quotes.
     pub fn spelling(&self) -> &str {
         &self.source[self.span.clone()]
@@ -171,7 +179,7 @@ impl Deref for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
+        self.is(other)
     }
 }
 

@@ -1,0 +1,32 @@
+.PHONY: help test lint plugins fixtures docs bench soak fuzz
+
+help: ## List these jobs
+	@sed -n 's/:.*## /\t/p' $(MAKEFILE_LIST) | grep -v sed | expand -t 10
+
+test: ## Run the tests that need nothing but Rust; .ci/run runs all of them
+	cargo test --workspace
+
+lint: ## Check formatting, clippy and rustdoc
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --no-deps
+
+plugins: ## Rebuild the bundled components (needs the wasm32-wasip2 target)
+	plugins/build
+
+fixtures: ## Rebuild the plugin that misbehaves on command
+	tests/plugins/build
+
+docs: ## Regenerate docs/commands.md
+	BALUSTER_WRITE_DOCS=1 cargo test --workspace --test e2e the_command_reference
+
+bench: ## Measure the library, and the gateway beside others (needs wrk, nginx, Python and Node)
+	cargo bench --bench library -- --warm-up-time 1 --measurement-time 3
+	tests/bench/run
+
+soak: ## Send 200,000 calls with faults mixed in (needs Python and valkey-server)
+	cargo build --release
+	python3 -B tests/bench/soak.py
+
+fuzz: ## Fuzz each target for ten minutes (needs cargo-fuzz)
+	fuzz/run

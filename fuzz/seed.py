@@ -1,0 +1,32 @@
+"""Writes a first input for each target, and a dictionary of the codecs' own words."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+sys.path.append("../tests/clients")
+from scripted import tool_call  # type: ignore[import-not-found]
+
+CONTENT = [{"type": "text", "text": "a sécret [email-a]"}, {"type": "tool_result", "content": '{"a":"sécret"}'}]
+TOOLS = [{"type": "function", "name": "mail"}, {"type": "function", "name": "other", "x-consequential": True}]
+
+
+def write(target: str, name: str, text: str) -> None:
+    Path("corpus", target).mkdir(parents=True, exist_ok=True)
+    Path("corpus", target, name).write_text(text)
+
+
+Path("artifacts").mkdir(exist_ok=True)
+for path in ["/v1/chat/completions", "/v1/responses", "/v1/messages"]:
+    for stream in [False, True]:
+        history = {"input" if "responses" in path else "messages": [{"role": "user", "content": CONTENT}]}
+        request = history | {"tools": TOOLS, "tool_choice": "auto", "max_tokens": 5000, "stream": stream}
+        answer = tool_call(path, request).replace("copies", "sécret")
+        write(path.split("/")[2], f"seed-{stream}", f"{json.dumps(request)}\n{answer}")
+write("edits", "seed", '0120114102130321{"a": "caf\\u00e9 \\ud83d\\ude00\\n é", "b": ["0123456789"]}')
+write("stream", "seed", "00a sé|cre|t and s|sécret|s")
+
+sources = [path.read_text() for crate in ["openai", "anthropic"] for path in Path("../host", crate).rglob("*.rs")]
+words = sorted({word for source in sources for word in re.findall(r'"([a-z_.]+)"', source)})
+write(".", "dictionary", "".join(f'"{word}"\n"\\"{word}\\":"\n' for word in words))

@@ -1,0 +1,55 @@
+//! Any edits to any tool result: they are refused, or made with the JSON still valid.
+
+use std::sync::{LazyLock, Mutex};
+
+use async_trait::async_trait;
+use baluster::hooks::{CallInfo, Edit, Redactor, Segment};
+use baluster::{Baluster, PluginFault, Role, Sample, Settings};
+use baluster_chat::json::embedded_strings;
+
+use crate::rig::RUNTIME;
+
+static EDITS: Mutex<Vec<Edit>> = Mutex::new(Vec::new());
+
+/// Two redactors, so that the second works on what the first left.
+static BALUSTER: LazyLock<Baluster> = LazyLock::new(|| {
+    let builder = Baluster::builder().settings(Settings::from_toml("").unwrap());
+    RUNTIME.block_on(builder.redactor("a", Given).redactor("b", Given).build()).unwrap()
+});
+
+struct Given;
+
+#[async_trait]
+impl Redactor for Given {
+    async fn redact(&self, _: &CallInfo, _: &[Segment<'_>]) -> Result<Vec<Edit>, PluginFault> {
+        let mut edits = EDITS.lock().unwrap();
+        let half = edits.len() / 2;
+        Ok(edits.split_off(half))
+    }
+}
+
+pub fn run(data: &[u8]) {
+    let Some((numbers, text)) = data.split_at_checked(16) else { return };
+    let Ok(text) = str::from_utf8(text) else { return };
+    let edit = |bytes: &[u8]| {
+        let [segment, start, length, kind] = [0, 1, 2, 3].map(|at| usize::from(bytes[at] % 16));
+        Edit::new(
+            segment % 2,
+            start..start + length,
+            "r",
+            ["", "\"", "\\", "é\n", "[long replacement]"][kind % 5],
+        )
+    };
+    *EDITS.lock().unwrap() = numbers.chunks(4).map(edit).collect();
+    let baluster = &*BALUSTER;
+    let Ok(checked) = RUNTIME.block_on(baluster.check(&Sample::request(Role::Tool, text))) else {
+        return;
+    };
+    if let Some(before) = embedded_strings(text) {
+        assert_eq!(
+            embedded_strings(&checked.texts[0]).map(|after| after.len()),
+            Some(before.len())
+        );
+    }
+    assert!(checked.findings.iter().all(|finding| text.get(finding.start..finding.end).is_some()));
+}

@@ -1,0 +1,141 @@
+//! The whole pipeline, with native hooks and a provider that sends what the fuzzer says.
+
+use std::sync::{Arc, LazyLock, Mutex};
+
+use async_trait::async_trait;
+use baluster::hooks::*;
+use baluster::{Baluster, Error, PluginFault, Settings};
+use baluster_chat::json::Json;
+use baluster_chat::wire::*;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::runtime::{Builder, Runtime};
+
+pub const WORD: &str = "sécret";
+
+pub static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
+/// The provider's next answer, in the chunks that it arrives in.
+pub static ANSWER: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+static BALUSTER: LazyLock<Baluster> = LazyLock::new(|| {
+    let model = "models = [{ name = 'm', provider = 'fuzz', endpoint = 'http://127.0.0.1:1', allow_tools = true }]";
+    let builder = Baluster::builder().settings(Settings::from_toml(model).unwrap()).provider(Fuzz);
+    let builder =
+        builder.redactor("word", Fuzz).answer_guardrail("word", Fuzz).tool_policy("first", Fuzz);
+    RUNTIME.block_on(builder.build()).unwrap()
+});
+
+/// The buffered answer, or the one that the events assemble to.
+pub fn call(codec: &'static dyn Codec, request: Json) -> Result<Json, Error> {
+    let (model, record) = (&BALUSTER.models()[0], BALUSTER.open_record("fuzz"));
+    RUNTIME.block_on(async {
+        match model.send(Call::new(codec, request), &record).await?.body {
+            Body::Whole(answer) => Ok(answer),
+            Body::Stream(mut frames) => {
+                let mut answer = Json::Null;
+                while let Some(batch) = frames.try_next().await? {
+                    batch.iter().for_each(|frame| _ = codec.assemble(&mut answer, frame));
+                }
+                Ok(answer)
+            }
+        }
+    })
+}
+
+struct Fuzz;
+
+fn edits(index: usize, text: &str) -> impl Iterator<Item = Edit> {
+    text.match_indices(WORD)
+        .map(move |(at, _)| Edit::new(index, at..at + WORD.len(), "word", "\"x\""))
+}
+
+#[async_trait]
+impl Redactor for Fuzz {
+    async fn redact(
+        &self,
+        _: &CallInfo,
+        segments: &[Segment<'_>],
+    ) -> Result<Vec<Edit>, PluginFault> {
+        Ok(segments
+            .iter()
+            .enumerate()
+            .flat_map(|(index, segment)| edits(index, segment.text))
+            .collect())
+    }
+}
+
+#[async_trait]
+impl AnswerGuardrail for Fuzz {
+    fn reading(&self) -> Reading {
+        Reading::Incremental
+    }
+
+    async fn check_answer(
+        &self,
+        _: &CallInfo,
+        pieces: &[Piece<'_>],
+    ) -> Result<Review, PluginFault> {
+        let mut review = Review::default();
+        for (index, text) in pieces.iter().map(|piece| piece.segment.text).enumerate() {
+            review.edits.extend(edits(index, text));
+            review.holds.extend(
+                text.rfind('s').filter(|at| WORD.starts_with(&text[*at..])).map(|at| (index, at)),
+            );
+        }
+        Ok(review)
+    }
+}
+
+#[async_trait]
+impl ToolPolicy for Fuzz {
+    async fn judge_tools(
+        &self,
+        _: &CallInfo,
+        _: &[OfferedTool],
+        _: &[Segment<'_>],
+    ) -> Result<Vec<Decision>, PluginFault> {
+        Ok(vec![Decision::Allow])
+    }
+}
+
+impl ProviderFactory for Fuzz {
+    fn name(&self) -> &str {
+        "fuzz"
+    }
+
+    fn create(&self, _: ProviderConfig) -> Result<Arc<dyn Provider>, Error> {
+        Ok(Arc::new(Self))
+    }
+}
+
+impl Provider for Fuzz {
+    fn name(&self) -> Option<&str> {
+        None
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &Native
+    }
+
+    fn speaks(&self, _: &dyn Codec) -> bool {
+        true
+    }
+}
+
+#[async_trait]
+impl Service for Fuzz {
+    async fn send(&self, call: Call) -> Result<Reply, Error> {
+        assert_eq!(Json::parse(call.body.encode()).as_ref(), Ok(&call.body));
+        let chunks = ANSWER.lock().unwrap().clone();
+        if !call.streams() {
+            return Ok(Reply::new(Body::Whole(
+                Json::parse(chunks.concat()).map_err(|_| Error::provider("is malformed"))?,
+            )));
+        }
+        let chunks = stream::iter(chunks).then(async |chunk| {
+            tokio::task::yield_now().await;
+            Ok(chunk.into())
+        });
+        Ok(Reply::new(Body::Stream(baluster_http::decode_events(call.codec, chunks))))
+    }
+}

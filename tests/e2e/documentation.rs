@@ -1,0 +1,109 @@
+//! The manual's examples work. Its Rust examples are doctests of `examples/embedding`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::*;
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let manual = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages =
+        manual.chain([root().join("README.md")]).filter(|path| path.extension().unwrap() == "md");
+    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+/// The rest of the opening line, and the content, of each code block in this language.
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    page.split("\n```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |block| block.strip_prefix(language)?.split_once('\n'))
+}
+
+#[test]
+fn each_file_that_the_manual_shows_validates() {
+    let mut shown = 0;
+    for (path, page) in pages() {
+        for (name, content) in blocks(&page, "toml ") {
+            let folder = Setup::with_pii()
+                .top("prompt_dir = 'prompts'")
+                .file("prompts/.keep", "")
+                .file(name, content)
+                .write("http://127.0.0.1:1");
+            let ran = finish(
+                baluster(folder.path(), &["validate"])
+                    .env("BALUSTER_MASK_KEY", "sixteen characters or more"),
+                "",
+            );
+            assert_eq!(ran.status, 0, "{}: {}", path.display(), ran.stderr);
+            shown += 1;
+        }
+    }
+    assert!(shown >= 5);
+}
+
+#[test]
+fn each_command_that_the_manual_shows_prints_what_it_says() {
+    let (folder, pages) = (tempfile::tempdir().unwrap(), pages());
+    let sessions = pages.iter().flat_map(|(_, page)| blocks(page, "console"));
+    let commands: Vec<_> = sessions
+        .filter_map(|(_, session)| {
+            session.strip_prefix("$ cargo run -- ").or(session.strip_prefix("$ baluster "))
+        })
+        .collect();
+    assert!(commands.len() >= 2);
+    for (command, output) in commands.iter().map(|session| session.split_once("\"\n").unwrap()) {
+        let (words, text) = command.split_once(" \"").unwrap();
+        let arguments: Vec<_> = words.split(' ').chain([text]).collect();
+        assert_eq!(run(folder.path(), &arguments).stdout.trim_end(), output);
+    }
+}
+
+#[test]
+fn links_lead_to_files_that_exist() {
+    for (path, page) in pages() {
+        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
+        }
+    }
+}
+
+/// Appends a command's help, and that of each command below it.
+fn reference(command: &[&str], page: &mut String) {
+    let help = run(&root(), &[command, &["--help"]].concat()).stdout;
+    let shown = if command.is_empty() { &*help } else { help.split("\nSettings:").next().unwrap() };
+    let lines: Vec<_> = shown.trim().lines().map(str::trim_end).collect();
+    *page += &format!(
+        "\n## {}\n\n```text\n{}\n```\n",
+        [&["baluster"], command].concat().join(" "),
+        lines.join("\n")
+    );
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    for name in listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+    {
+        reference(&[command, &[name]].concat(), page);
+    }
+}
+
+#[test]
+fn the_command_reference_is_current() {
+    let (path, mut page) = (
+        root().join("docs/commands.md"),
+        String::from("# Commands\n\n`make docs` generates this page from `--help`.\n"),
+    );
+    reference(&[], &mut page);
+    if std::env::var_os("BALUSTER_WRITE_DOCS").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == page,
+        "docs/commands.md is stale; run `make docs`"
+    );
+}
