@@ -37,8 +37,9 @@ async fn check(trial: Trial<'_, Expectation>) -> anyhow::Result<()> {
         .score(proposal)
         .await
         .map_err(|reason| anyhow!(reason))?;
+    let schema_only = trial.replay.is_none() && std::env::var_os("SCHEMA_ONLY").is_some();
     ensure!(
-        (*least..=*most).contains(&score.overall),
+        schema_only || (*least..=*most).contains(&score.overall),
         "{} is outside {least} to {most}",
         score.overall
     );

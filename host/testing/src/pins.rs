@@ -83,7 +83,7 @@ impl Pins {
     }
 
     /// Adds and returns those of `current` that have no pin. Writes nothing if any other differs.
-    pub fn add_missing<'a>(mut self, current: &'a [Pin]) -> Result<Vec<&'a Pin>, Failure> {
+    pub fn add_missing(mut self, current: &[Pin]) -> Result<Vec<&Pin>, Failure> {
         let missing: Vec<_> =
             current.iter().filter(|pin| !self.pinned.contains_key(&pin.key)).collect();
         self.pinned.extend(missing.iter().map(|pin| (pin.key.clone(), pin.hash.clone())));

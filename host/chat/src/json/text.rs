@@ -52,7 +52,7 @@ impl Text {
 
     /// The decoded text.
     pub fn as_str(&self) -> &str {
-        self.decoded.as_ref().map_or_else(|| self.spelling(), |decoded| decoded)
+        self.decoded.as_deref().map_or_else(|| self.spelling(), String::as_str)
     }
 
     /// Compares without slicing out the text, which matters when searching an object's keys.
