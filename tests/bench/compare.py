@@ -12,6 +12,7 @@ import urllib.request
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -116,7 +117,7 @@ def compare(folder: Path) -> dict[str, dict[str, Result]]:
             starts: dict[str, Start] = {"No gateway": lambda *_: nullcontext((provider, {}))}
             starts |= {"nginx": contenders.plain_proxy} | MASKING
             if streams:
-                starts["Baluster, masking answers too"] = lambda *where: contenders.baluster(*where, answers=True)
+                starts["Baluster, masking answers too"] = partial(contenders.baluster, answers=True)
             for name, start in starts.items():
                 loads = {load: request for load, request in LOADS.items() if (load == "stream") == streams}
                 if name == "Baluster" and not streams:
