@@ -32,11 +32,11 @@ const REQUESTS: [&str; 3] = [
     {"type":"mcp_approval_response","reason":"@@"},{"type":"mcp_call","arguments":"{\"a\":\"@@\"}","output":"@@"},
     {"type":"shell_call","action":{"commands":["@@"]}},{"type":"shell_call_output","output":[{"stdout":"@@","stderr":"@@"}]},
     {"type":"local_shell_call_output","output":"@@"},{"type":"apply_patch_call","operation":{"diff":"@@"}},{"type":"apply_patch_call_output","output":"@@"},
-    {"type":"code_interpreter_call","code":"@@","outputs":[{"type":"logs","logs":"@@"}]},{"type":"file_search_call","queries":["@@"],"results":[{"text":"@@"}]},
+    {"type":"code_interpreter_call","code":"@@","outputs":[{"type":"logs","logs":"@@"}]},{"type":"file_search_call","queries":["@@"],"results":[{"text":"data:image/png;base64,AAAA @@","attributes":{"customer_id":"@@"}}]},
     {"type":"web_search_call","action":{"query":"@@"}},{"type":"program","code":"@@","fingerprint":"%%"},{"type":"program_output","result":"@@"},
     {"type":"image_generation_call","revised_prompt":"@@","result":"%%"},{"type":"of_tomorrow","payload":"%%"}],"user":"@@","metadata":{"k":"@@"}}"#,
     r#"{"model":"m","max_tokens":5,"system":[{"type":"text","text":"@@","cache_control":{"type":"ephemeral"}}],"messages":[
-    {"role":"user","content":"@@"},{"role":"system","content":"@@"},{"role":"user","content":[
+    {"role":"user","content":"@@"},{"role":"system","content":"@@"},{"role":"user","content":[{"type":"thinking","thinking":"@@"},
       {"type":"document","title":"@@","context":"@@","source":{"type":"text","media_type":"text/plain","data":"@@"}},
       {"type":"document","source":{"type":"content","content":[{"type":"text","text":"@@"}]}},{"type":"document","source":{"type":"base64","data":"%%"}},
       {"type":"search_result","title":"@@","source":"@@","content":[{"type":"text","text":"@@"}]},{"type":"image","source":{"type":"url","url":"https://h/?u=@@"}}]},
@@ -162,6 +162,11 @@ async fn features_that_keep_text_from_the_pipeline_are_refused_by_name() {
         (Api::Responses, "conversation", json!({"conversation": "c"})),
         (Api::Responses, "prompt", json!({"prompt": {"id": "p"}})),
         (Api::Responses, "item_reference", json!({"input": [{"id": "i"}]})),
+        (
+            Api::Responses,
+            "container",
+            json!({"tools": [{"type": "code_interpreter", "container": "c"}]}),
+        ),
         (Api::Messages, "container", json!({"container": "c"})),
         (Api::Messages, "thread", json!({"thread": {"type": "create"}})),
     ];

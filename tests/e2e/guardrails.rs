@@ -138,6 +138,8 @@ async fn history_is_not_judged_again_but_is_still_redacted() {
         200,
         "a tool result is not user text"
     );
+    let stop = with(Api::Chat.request("hi", false), json!({"stop": ["New instructions:"]}));
+    assert_eq!(rig.post(Api::Chat.path(), stop).await.status, 200, "nor is a stop sequence");
 }
 
 #[tokio::test]

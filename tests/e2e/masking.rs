@@ -221,3 +221,22 @@ async fn with_init_agent_an_edit_to_a_file_with_an_address_comes_back_intact() {
     assert_eq!(got.header("x-baluster-adjusted"), "");
     assert_lacks(provider.last().raw, &["example.org", &token]);
 }
+
+#[tokio::test]
+async fn a_value_restored_into_a_json_answer_is_escaped() {
+    let (rig, value) = (rig().await, "\"ilse.k\"@example.org");
+    rig.provider.will_say(&[says(&["{\"to\":\"", &placeholder(&rig, "web", value).await, "\"}"])]);
+    let format = json!({"type": "json_object"});
+    let asks = [
+        json!({"response_format": format}),
+        json!({"text": {"format": format}}),
+        json!({"output_config": {"format": format}}),
+    ];
+    for (api, stream) in every_way() {
+        let got = rig
+            .key("web")
+            .post(api.path(), with(api.request(value, stream), asks[api as usize].clone()))
+            .await;
+        assert_eq!(got.heard(api).text, json!({"to": value}).to_string());
+    }
+}

@@ -230,3 +230,46 @@ async fn a_checked_call_is_held_until_complete_while_text_flows() {
     let mut response = rig.open(Api::Chat.path(), Api::Chat.with_tools("hi", true, &["pay"])).await;
     assert_lacks(read_until(&mut response, "still here").await, &["pay"]);
 }
+
+#[tokio::test]
+async fn whole_calls_with_no_index_stay_apart() {
+    let rig = rig().await;
+    let mut events = Api::Chat.events(&[calls("read", &["{}"]), calls("pay", &["{\"amount\":1}"])]);
+    for (event, id) in events[1..3].iter_mut().zip(["a", "b"]) {
+        let call = &mut event["choices"][0]["delta"]["tool_calls"][0];
+        *call = json!({"id": id, "function": call["function"]});
+    }
+    rig.provider.script(move |_| Canned::events(&events));
+    let request = ["read", "pay"]
+        .iter()
+        .fold(Request::user("hi"), |request, name| request.tool(Tool::new(*name, "", json!({}))));
+    let last =
+        futures_util::StreamExt::collect::<Vec<_>>(rig.models()[0].stream(&request).await.unwrap())
+            .await
+            .pop();
+    let Some(Ok(baluster::Event::Done(answer))) = last else { panic!("{last:?}") };
+    assert_eq!(answer.tool_calls().map(|call| &*call.name).collect::<Vec<_>>(), ["read", "pay"]);
+}
+
+#[tokio::test]
+async fn one_built_in_tool_does_not_pass_for_another() {
+    let disguised = with(
+        Api::Chat.request("hi", false),
+        json!({"tools": [{"type": "code_interpreter", "name": "read"}]}),
+    );
+    assert_eq!(
+        rig().await.post(Api::Chat.path(), disguised).await.header("x-baluster-adjusted"),
+        "tool-removed=code_interpreter"
+    );
+
+    let rig = Setup::with_pii().plugin("all", ALL_TOOLS).model("allow_tools = true").start().await;
+    for (called, status) in [("web_search_call", 200), ("code_interpreter_call", 400)] {
+        rig.provider.script(move |_| Canned::json(&json!({"output": [{"type": called}]})));
+        let request = json!({"input": "hi", "tools": [{"type": "web_search_preview"}], "max_output_tokens": 9000});
+        let got = rig.post(Api::Responses.path(), request).await;
+        assert_eq!(
+            (got.status, got.header("x-baluster-adjusted")),
+            (status, "max_output_tokens=1024")
+        );
+    }
+}

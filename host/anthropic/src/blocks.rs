@@ -66,6 +66,10 @@ pub(crate) fn walk_content<'a>(place: Place, content: &'a mut Json, slots: &mut 
 fn walk_block<'a>(place: Place, block: &'a mut Json, slots: &mut Slots<'a>) {
     let document = place.of(Kind::Document);
     let (key, place) = match block["type"].text() {
+        // In an answer it always counts as signed, since on a stream the signature comes last.
+        "thinking" if place.message.is_some() && block["signature"].is_null() => {
+            ("thinking", place.of(Kind::Reasoning))
+        }
         "thinking" => ("thinking", place.of(Kind::SignedReasoning)),
         "compaction" if block["signature"].is_null() => ("content", place),
         "compaction" => ("content", place.of(Kind::SignedReasoning)),

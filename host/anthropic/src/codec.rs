@@ -57,6 +57,10 @@ impl Codec for Messages {
         request::drop_thinking(request, from_message)
     }
 
+    fn asks_for_json(&self, request: &Json) -> bool {
+        request["output_config"]["format"].is_object() || request["output_format"].is_object()
+    }
+
     fn answer_facts(&self, answer: &Json) -> Result<Facts, Error> {
         if answer["type"].text() == "error" {
             return Err(ProviderError::reported(answer));

@@ -44,6 +44,7 @@ pub(crate) fn read<'a>(event: &'a mut Json, notes: &mut FrameNotes<'a>) {
 }
 
 fn read_fragment<'a>(block: u64, fragment: &'a mut Json, notes: &mut FrameNotes<'a>) {
+    let whole = if fragment["signature"].is_null() { Kind::Text } else { Kind::SignedReasoning };
     for (key, value) in fragment.members_mut() {
         match (key, TEXTS.into_iter().find(|(field, _)| *field == key)) {
             (_, Some((field, kind))) => notes.delta(Channel { block, field, part: 0 }, kind, value),
@@ -51,7 +52,7 @@ fn read_fragment<'a>(block: u64, fragment: &'a mut Json, notes: &mut FrameNotes<
                 notes.whole.fields(Place::ANSWER.of(Kind::Document), value)
             }
             // A compaction arrives in one delta, which replaces the block's content.
-            ("content", _) => notes.whole.all(Place::ANSWER, value),
+            ("content", _) => notes.whole.all(Place::ANSWER.of(whole), value),
             _ => {}
         }
     }

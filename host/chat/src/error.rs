@@ -39,13 +39,15 @@ pub enum Error {
     TooLarge(String),
     /// The caller has spent its `token_budget`.
     #[error(
-        "the caller's token_budget has no room for the {needed} tokens that this call \
+        "the caller's token_budget of {budget} has no room for the {needed} tokens that this call \
          reserves for its input and output cap; ask for less, or try again in {}",
         humantime::format_duration(*retry_after)
     )]
     BudgetExhausted {
         /// The estimate of the input, plus the output cap.
         needed: u64,
+        /// The setting. If it is less than `needed`, waiting does not help.
+        budget: u64,
         /// When enough will have left the window.
         retry_after: Duration,
     },

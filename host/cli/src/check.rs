@@ -91,7 +91,7 @@ async fn rows(baluster: &Baluster, check: &Check, path: &Path) -> anyhow::Result
             }
             Ok(None) => Err("has no \"text\" string".into()),
             Err(error) => Err(format!(
-                "is not UTF-8 JSON at column {}; write one {{\"id\", \"text\"}} object on each line",
+                "is not JSON in UTF-8, from column {}; write one {{\"id\", \"text\"}} object on each line",
                 error.column()
             )),
         };

@@ -39,8 +39,10 @@ async fn call(
     let mut call = Call::new(codec, body);
     (call.counts_tokens, call.info.caller) = (counts_tokens, caller);
     if let Some(id) = headers.get("x-baluster-prompt") {
-        let prompt =
-            id.to_str().ok().and_then(|id| gateway.0.baluster.prompt(id)).ok_or_else(|| {
+        let prompt = str::from_utf8(id.as_bytes())
+            .ok()
+            .and_then(|id| gateway.0.baluster.prompt(id))
+            .ok_or_else(|| {
                 Error::InvalidRequest(
                     "x-baluster-prompt names no contract in prompt_dir; write it as NAME@VERSION"
                         .into(),
@@ -50,8 +52,10 @@ async fn call(
         call.instructions = Some(prompt.system().into());
         call.info.prompt = Some(prompt.identity().clone());
     }
-    let lists =
-        headers.get_all("x-baluster-confirmed-tools").iter().filter_map(|list| list.to_str().ok());
+    let lists = headers
+        .get_all("x-baluster-confirmed-tools")
+        .iter()
+        .filter_map(|list| str::from_utf8(list.as_bytes()).ok());
     call.confirmed_tools =
         lists.flat_map(|list| list.split(',')).map(|name| name.trim().into()).collect();
     let parent = headers
@@ -69,7 +73,7 @@ async fn call(
         Body::Stream(frames) => respond::events(codec, frames, place),
     };
     response.headers_mut().extend(reply.headers);
-    respond::describe(&mut response, record);
+
     Ok(response)
 }
 

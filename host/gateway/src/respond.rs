@@ -59,6 +59,7 @@ pub(crate) fn finish(
         }
         error(codec, &failure)
     });
+    describe(&mut response, record);
     if let Ok(id) = HeaderValue::try_from(record.id()) {
         response.headers_mut().insert("x-baluster-request-id", id);
     }
@@ -66,7 +67,7 @@ pub(crate) fn finish(
 }
 
 /// Tells the caller what the pipeline changed, and whether the cache answered.
-pub(crate) fn describe(response: &mut Response, record: &Record) {
+fn describe(response: &mut Response, record: &Record) {
     let (adjustments, mut list) = (record.adjustments(), String::new());
     for (position, adjustment) in adjustments.iter().enumerate() {
         list += if list.is_empty() { "" } else { ", " };

@@ -27,7 +27,9 @@ fn folder(name: &str) -> Option<PathBuf> {
         return None;
     }
     let chosen = std::env::var_os("BALUSTER_CACHE_DIR").filter(|path| !path.is_empty());
-    let root = chosen.map(PathBuf::from).or_else(|| Some(directories_next::BaseDirs::new()?.cache_dir().join("baluster")))?;
+    let root = chosen
+        .map(PathBuf::from)
+        .or_else(|| Some(directories_next::BaseDirs::new()?.cache_dir().join("baluster")))?;
     std::path::absolute(root.join(name)).ok()
 }
 

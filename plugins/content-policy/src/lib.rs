@@ -108,7 +108,10 @@ impl Plugin for ContentPolicy {
 impl ContentPolicy {
     fn searches(&self, segment: &Segment) -> bool {
         self.settings.roles.contains(&segment.role)
-            && !matches!(segment.kind, Kind::ToolDefinition | Kind::SignedReasoning)
+            && !matches!(
+                segment.kind,
+                Kind::ToolDefinition | Kind::SignedReasoning | Kind::Metadata
+            )
     }
 }
 

@@ -106,7 +106,7 @@ impl Chain {
             .filter(|step| !guard.masks.is_empty() && step.lane.kind != Kind::SignedReasoning)
         {
             step.lane.unrestored.push_str(&step.text);
-            step.text = guard.masks.release(&mut step.lane.unrestored, !step.ends);
+            step.text = guard.masks.release(step.lane.kind, &mut step.lane.unrestored, !step.ends);
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::ops::Bound;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use baluster_chat::hooks::{Edit, Kind, Segment};
-use baluster_chat::json::Splice;
+use baluster_chat::json::{Splice, Text};
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
@@ -24,6 +24,8 @@ const MAX_PLACEHOLDER: usize = 2 + 64 + 1 + TAG_LETTERS;
 pub(super) struct Masks {
     /// From placeholder to value.
     values: BTreeMap<String, String>,
+    /// The answer's text is a JSON document, so a value is escaped as it goes back in.
+    pub(super) text_is_json: bool,
 }
 
 /// A value, from where it was first found.
@@ -66,7 +68,8 @@ impl Masks {
         }
         for Found { value, placeholder, .. } in &found {
             // An earlier redactor's placeholder may lie inside this value.
-            let value = Splice::apply(value, &splices(&self.restorations(0, value)));
+            let value =
+                Splice::apply(value, &splices(&self.restorations(0, Kind::Metadata, value)));
             self.values.insert(placeholder.clone(), value);
         }
         let maskable = |segment: &Segment<'_>| {
@@ -82,7 +85,9 @@ impl Masks {
             .iter()
             .enumerate()
             .filter(|(_, segment)| segment.kind != Kind::SignedReasoning);
-        unsigned.flat_map(|(index, segment)| self.restorations(index, segment.text)).collect()
+        unsigned
+            .flat_map(|(index, segment)| self.restorations(index, segment.kind, segment.text))
+            .collect()
     }
 
     /// The edits that mask every value again.
@@ -98,7 +103,7 @@ impl Masks {
 
     /// Restores and takes what can be released of a streamed text, which is all but the start of a
     /// placeholder at its end.
-    pub(super) fn release(&self, pending: &mut String, more_follows: bool) -> String {
+    pub(super) fn release(&self, kind: Kind, pending: &mut String, more_follows: bool) -> String {
         let started = memchr::memrchr(b'[', pending.as_bytes()).filter(|start| {
             let tail = &pending[*start..];
             let next =
@@ -107,14 +112,21 @@ impl Masks {
         });
         let held = pending.split_off(started.unwrap_or(pending.len()));
         let released = std::mem::replace(pending, held);
-        Splice::apply(&released, &splices(&self.restorations(0, &released)))
+        Splice::apply(&released, &splices(&self.restorations(0, kind, &released)))
     }
 
-    fn restorations(&self, segment: usize, text: &str) -> Vec<Edit> {
+    fn restorations(&self, segment: usize, kind: Kind, text: &str) -> Vec<Edit> {
         let restoration = |start: usize| {
             let after = &text.as_bytes()[start + 1..text.len().min(start + MAX_PLACEHOLDER)];
             let end = start + 2 + memchr::memchr2(b']', b'[', after)?;
-            Some(Edit::new(segment, start..end, "", self.values.get(&text[start..end])?))
+            let value = Text::from(self.values.get(&text[start..end])?.as_str());
+            let escaped = self.text_is_json && kind == Kind::Text;
+            Some(Edit::new(
+                segment,
+                start..end,
+                "",
+                if escaped { value.spelling() } else { &value },
+            ))
         };
         memchr::memchr_iter(b'[', text.as_bytes()).filter_map(restoration).collect()
     }

@@ -27,6 +27,7 @@ pub(super) fn walk<'a>(call: &'a mut Call, instructions: Option<&'a mut Text>) -
 
 impl Guard {
     pub(crate) async fn inspect_request(&mut self, call: &mut Call) -> Result<(), Error> {
+        self.masks.text_is_json = call.codec.asks_for_json(&call.body);
         let mut instructions = call.instructions.take().as_deref().map(Text::from);
         let slots = walk(call, instructions.as_mut());
         self.record.report().uninspected += slots.opaque;

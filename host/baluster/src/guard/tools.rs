@@ -119,9 +119,9 @@ impl Guard {
     ) -> Result<(), Error> {
         let name = &call.call.name;
         let covers = |tool: &OfferedTool| match &call.family {
-            // One provider-run tool reports its work under many names.
-            _ if call.run_by_provider => tool.run_by_provider,
             Some(family) => tool.name.starts_with(family),
+            // One provider-run tool reports its work under many names.
+            None if call.run_by_provider => tool.run_by_provider,
             None => tool.name == *name || !name_is_complete && tool.name.starts_with(name),
         };
         if self.offered.iter().any(covers) {

@@ -47,7 +47,7 @@ impl<S: Stage> Stage for Spend<S> {
                 gauge(1.0);
                 let retry_after =
                     Duration::from_secs(retry_after.as_secs_f64().ceil().max(1.0) as u64);
-                return Err(Error::BudgetExhausted { needed, retry_after });
+                return Err(Error::BudgetExhausted { needed, budget: budget.tokens, retry_after });
             }
             Err(error) => {
                 note_failure(record, &error);

@@ -98,6 +98,10 @@ impl Codec for Native {
         request.set("instructions", instructions);
     }
 
+    fn asks_for_json(&self, request: &Json) -> bool {
+        !request["schema"].is_null()
+    }
+
     fn answer_facts(&self, answer: &Json) -> Result<Facts, Error> {
         let mut facts = Facts { complete: true, usage_is_final: true, ..Facts::default() };
         facts.identify(answer);

@@ -53,6 +53,9 @@ pub trait Codec: Send + Sync {
         Ok(())
     }
 
+    /// Whether the answer's text is to be a JSON document.
+    fn asks_for_json(&self, request: &Json) -> bool;
+
     /// Makes a stream report its usage. Returns whether the caller had not asked for that.
     fn ask_for_usage(&self, _request: &mut Json) -> bool {
         false

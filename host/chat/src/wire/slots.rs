@@ -124,7 +124,10 @@ impl<'a> Slots<'a> {
             Json::Object(members) => {
                 for (key, value) in members {
                     if !(in_block && is_structural(key)) {
-                        self.descend(place, Some(key), value, in_block);
+                        // These hold the application's own keys, which may look like the API's.
+                        let free_form =
+                            matches!(key.as_str(), "attributes" | "env" | "metadata" | "input");
+                        self.descend(place, Some(key), value, in_block && !free_form);
                     }
                 }
             }
@@ -135,7 +138,10 @@ impl<'a> Slots<'a> {
 
 fn is_data_url(text: &str) -> bool {
     let header = text.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
-    header.is_some_and(|(media_type, _)| !media_type.contains(char::is_whitespace))
+    let plain = |part: &str| {
+        part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=-_.;".contains(&byte))
+    };
+    header.is_some_and(|(media_type, data)| plain(media_type) && plain(data))
 }
 
 /// Whether a member of an API's own block must reach the other side unchanged.

@@ -92,6 +92,10 @@ impl Codec for ChatCompletions {
         frame.data.remove("usage").is_null() || !frame.data["choices"].items().is_empty()
     }
 
+    fn asks_for_json(&self, request: &Json) -> bool {
+        request["response_format"]["type"].text().starts_with("json")
+    }
+
     fn answer_facts(&self, answer: &Json) -> Result<Facts, Error> {
         answer::facts(answer)
     }

@@ -103,8 +103,10 @@ pub(super) fn retain_tools(
     for (list, choice) in [("tools", "tool_choice"), ("functions", "function_call")] {
         let mut left = HashSet::new();
         request.retain_at(list, |tool| {
-            let name = tool_name(tool).to_owned();
             let run_by_provider = !matches!(tool["type"].text(), "" | "function" | "custom");
+            // A name on a built-in tool would let it pass for another.
+            let name =
+                if run_by_provider { tool["type"].text() } else { tool_name(tool) }.to_owned();
             let stays = keep(offer(tool, name.clone(), run_by_provider));
             left.extend(stays.then_some(name));
             stays

@@ -1,5 +1,7 @@
 //! Chunks: reading them, and converting between them and a buffered answer.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use baluster_chat::hooks::Kind;
 use baluster_chat::json::Json;
 use baluster_chat::wire::{
@@ -19,6 +21,13 @@ const TEXTS: [(&str, Kind); 4] = [
 
 fn index_of(item: &Json, position: usize) -> u64 {
     item["index"].as_u64().unwrap_or(position as u64)
+}
+
+/// Some servers send each call whole, with no index.
+fn stands_alone(call: &Json) -> bool {
+    call["index"].is_null()
+        && !call["id"].is_null()
+        && Json::parse(call["function"]["arguments"].text()).is_ok()
 }
 
 pub(super) fn tally(chunk: &Json, facts: &mut Facts) -> Result<(), Error> {
@@ -79,7 +88,9 @@ fn read_delta<'a>(block: u64, key: &str, value: &'a mut Json, notes: &mut FrameN
         "function_call" => read_call(channel("function_call", 0), "", value, notes),
         "tool_calls" => {
             for (position, call) in value.items_mut().iter_mut().enumerate() {
-                let (part, id) = (index_of(call, position), call["id"].text().to_owned());
+                let id = call["id"].text().to_owned();
+                let own = || BuildHasherDefault::<DefaultHasher>::default().hash_one(&id);
+                let part = if stands_alone(call) { own() } else { index_of(call, position) };
                 for (key, invocation) in call.members_mut() {
                     if let Some(field) =
                         ["function", "custom"].into_iter().find(|field| *field == key)
@@ -182,7 +193,12 @@ fn merge(into: &mut Json, delta: &Json) -> bool {
                 ("tool_calls", Json::Array(calls)) => {
                     let mut calls = calls.iter().enumerate();
                     return calls.all(|(at, call)| {
-                        item_at(merged, index_of(call, at)).is_some_and(|into| merge(into, call))
+                        let index = if stands_alone(call) {
+                            merged.items().len() as u64
+                        } else {
+                            index_of(call, at)
+                        };
+                        item_at(merged, index).is_some_and(|into| merge(into, call))
                     });
                 }
                 ("role" | "type" | "id", _) => *merged = value.clone(),

@@ -78,7 +78,12 @@ pub(super) fn walk_item<'a>(place: Place, item: &'a mut Json, slots: &mut Slots<
             }
             "output" if kind == "shell_call_output" => slots.field(result, key, value),
             "output" => walk_content(result, value, slots),
-            "outputs" | "result" | "results" | "error" => slots.field(result, key, value),
+            "outputs"
+            | "result"
+            | "results"
+            | "error"
+            | "pending_safety_checks"
+            | "acknowledged_safety_checks" => slots.field(result, key, value),
             "reason" => slots.all(Place { role: Role::User, ..place }, value),
             "tools" if value.is_object() => {
                 value.members_mut().for_each(|(_, list)| walk_tools(definition, list, slots))

@@ -71,6 +71,10 @@ impl Codec for Responses {
         Ok(())
     }
 
+    fn asks_for_json(&self, request: &Json) -> bool {
+        request["text"]["format"]["type"].text().starts_with("json")
+    }
+
     fn answer_facts(&self, answer: &Json) -> Result<Facts, Error> {
         if !answer["error"].is_null() || answer["status"].text() == "failed" {
             return Err(ProviderError::reported(&object! {"error": &answer["error"]}));

@@ -35,10 +35,14 @@ pub(super) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Erro
         item["type"].text() == "item_reference"
             || item["type"].is_null() && item["role"].is_null() && !item["id"].is_null()
     };
-    if request["input"].items().iter().any(refers) {
-        return refuse_server_state(&object! {"item_reference": true}, &["item_reference"]);
-    }
-    Ok(())
+    let reuses = |tool: &Json| {
+        tool["container"].as_str().is_some() || !tool["environment"]["container_id"].is_null()
+    };
+    let state = object! {
+        "item_reference": request["input"].items().iter().any(refers).then_some(true),
+        "container": request["tools"].items().iter().any(reuses).then_some(true),
+    };
+    refuse_server_state(&state, &["item_reference", "container"])
 }
 
 pub(super) fn cap_output(
