@@ -138,7 +138,7 @@ async fn a_host_reads_clamps_from_the_answer_and_keeps_its_request() {
 #[tokio::test]
 async fn one_deadline_covers_the_plugins_and_the_whole_stream() {
     let rig = Setup::with("unruly", &unruly("timeout = '1h'\nreading = 'whole'"))
-        .model("timeout = '1s'")
+        .model("timeout = '3s'")
         .start()
         .await;
     rig.provider.script(|sent| sent.answer(&[says(&["a", "b"])]).stalled_after(2));

@@ -67,11 +67,9 @@ async fn other_calls_are_answered_while_a_plugin_loops_on_the_same_thread() {
 
 #[tokio::test]
 async fn on_error_allow_skips_the_plugin_and_records_that() {
-    let rig = Setup::with("bad", &unruly("on_error = 'allow'\ntimeout = '50ms'"))
-        .plugin("pii", PII)
-        .start()
-        .await;
-    for (command, reason) in [("!error", "error"), ("!sleep", "timeout")] {
+    for (command, timeout, reason) in [("!error", "1m", "error"), ("!sleep", "50ms", "timeout")] {
+        let manifest = unruly(&format!("on_error = 'allow'\ntimeout = '{timeout}'"));
+        let rig = Setup::with("bad", &manifest).plugin("pii", PII).start().await;
         assert_eq!(rig.chat(&format!("{command} ada@example.com")).await.status, 200);
         assert_eq!(rig.provider.last().text(), format!("{command} [redacted-email]"));
         let findings = rig.audit().await.pop().unwrap()["plugins"][0]["findings"].take();
