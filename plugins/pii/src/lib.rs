@@ -1,6 +1,6 @@
 //! Masks personal identifiers in requests and, if asked, in answers.
 //!
-//! [`detector`] walks the text and asks one module for each kind whether a value starts at an
+//! `detector` walks the text and asks one module for each kind whether a value starts at an
 //! offset. Those read through the SDK's `Reader`, which is what keeps streams exact.
 
 mod card;

@@ -1,6 +1,6 @@
 //! Masks or blocks credentials in requests and, if asked, in answers.
 //!
-//! [`detector`] walks the text and asks one module for each sort of secret whether one starts at an
+//! `detector` walks the text and asks one module for each sort of secret whether one starts at an
 //! offset. Those read through the SDK's `Reader`, which is what keeps streams exact.
 
 mod assignment;
