@@ -66,16 +66,14 @@ def baluster(folder: Path, upstream: int, answers: bool = False) -> Contender:
 @contextmanager
 def portkey(folder: Path, upstream: int) -> Contender:
     port = free_port()
-    rules = [r"[\w.+-]+@[\w-]+\.[\w.]+", r"\b\d{3}-\d{3}-\d{4}\b"]
-    checks = [
-        {"default.regexReplace": {"rule": rule, "redactText": "[masked]"}, "deny": False, "async": False}
-        for rule in rules
-    ]
+    # One rule for both: with two, only one replacement reaches the provider.
+    rule = r"/[\w.+-]+@[\w-]+\.[\w.]+|\b\d{3}-\d{3}-\d{4}\b/g"
+    check = {"default.regexReplace": {"rule": rule, "redactText": "[masked]"}, "deny": False, "async": False}
     config = {
         "provider": "openai",
         "api_key": "unused",
         "custom_host": f"http://127.0.0.1:{upstream}/v1",
-        "input_guardrails": checks,
+        "input_guardrails": [check],
     }
     program = PEERS / "node_modules/@portkey-ai/gateway/build/start-server.js"
     with serving(["node", program, f"--port={port}", "--headless"], port, folder) as server:
