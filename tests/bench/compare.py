@@ -93,6 +93,9 @@ def check_masking(folder: Path) -> None:
             received.append(self.rfile.read(int(self.headers["content-length"])).decode())
             self.wfile.write(wire.message("HTTP/1.0 200 OK", wire.answer("ok")))
 
+        def log_message(self, *_: object) -> None:
+            """Keeps LiteLLM's probes out of the table."""
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Witness) as witness:
         threading.Thread(target=witness.serve_forever, daemon=True).start()
         print("| Values left unmasked | 1 KiB prompt | 100 KiB history |\n| --- | --- | --- |")

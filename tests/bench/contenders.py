@@ -18,7 +18,9 @@ def nginx(folder: Path, port: int, servers: str) -> Iterator[Server]:
     kinds = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
     config = folder / f"{port}.conf"
     config.write_text(
-        f"daemon off; master_process off; pid {port}.pid; events {{ worker_connections 4096; }} http {{"
+        # Root is the one user that the benchmark's namespace maps.
+        "user root root;"
+        + f"daemon off; master_process off; pid {port}.pid; events {{ worker_connections 4096; }} http {{"
         + "".join(f"{kind}_temp_path {kind};" for kind in kinds)
         + "access_log off; keepalive_requests 10000000; client_max_body_size 8m; client_body_buffer_size 2m;"
         + f"{servers} }}"
