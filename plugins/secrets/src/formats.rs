@@ -72,6 +72,7 @@ pub(crate) const FORMATS: &[Format] = &[
     Format("tailscale-key", "tskey-", UrlSafe, AtLeast(30)),
     Format("vault-token", "hvs. hvb. hvr.", UrlSafe, AtLeast(24)),
     Format("doppler-token", "dp.pt. dp.st. dp.ct. dp.sa.", Dotted, AtLeast(40)),
+    Format("baluster-key", "blst_", Hex, Exactly(64)),
     Format("pulumi-token", "pul-", Hex, Exactly(40)),
     Format("1password-token", "ops_eyJ", Base64, AtLeast(60)),
     Format("age-secret-key", "AGE-SECRET-KEY-1", Base32, Exactly(58)),

@@ -7,6 +7,7 @@ mod assignment;
 mod detector;
 mod formats;
 mod jwt;
+mod name;
 mod private_key;
 mod token;
 mod url;

@@ -21,6 +21,8 @@ const DUMMY_WORDS: [&str; 15] = [
 /// What documentation puts in a URL or a setting.
 const STAND_INS: &str = "password passwd pass pwd secret token mypassword mypass mysecret \
     yourpassword test testpass opensesame x-oauth-basic null none true false";
+/// Password generators use these, and identifiers do not.
+const SYMBOLS: [char; 6] = ['!', '@', '#', '%', '^', '$'];
 
 fn contains_ignoring_case(value: &str, word: &str) -> bool {
     let initial = word.bytes().next();
@@ -138,25 +140,66 @@ fn is_uuid(value: &str) -> bool {
 /// identifier cannot have.
 pub(crate) fn is_password(value: &str, is_quoted: bool) -> bool {
     let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
-    let has_symbol = value.trim_end_matches('!').contains(['!', '@', '#', '%', '^', '$']);
+    let has_symbol = value.trim_end_matches('!').contains(SYMBOLS);
     let is_expression = !is_quoted
         && (value.starts_with(['*', '!', '-', '@', '#'])
             || value.contains("::")
             || (value.contains(['.', '_']) && is_wordy(value) && !has_symbol));
     let is_path =
         value.starts_with(['/', '~', '.']) && (is_wordy(value) || value.matches('/').count() > 1);
-    let is_hash = ["$2a$", "$2b$", "$2y$", "$argon2", "$6$", "$5$", "$pbkdf2", "$scrypt"]
-        .iter()
-        .any(|scheme| value.starts_with(scheme));
     value.len() >= 8
         && has(u8::is_ascii_alphabetic)
         && (has(u8::is_ascii_digit)
             || has_symbol
             || is_key(value)
             || (is_quoted && value.ends_with('!')))
-        && !(is_expression || is_path || is_hash || value.contains("://") || is_uuid(value))
+        && !(is_expression || is_path || is_hash(value) || value.contains("://") || is_uuid(value))
         && !is_stand_in(value)
         && !is_dummy(value)
+}
+
+fn is_hash(value: &str) -> bool {
+    ["$2a$", "$2b$", "$2y$", "$argon2", "$6$", "$5$", "$pbkdf2", "$scrypt"]
+        .iter()
+        .any(|scheme| value.starts_with(scheme))
+}
+
+/// Whether it has the look of a password manager's work, whatever symbols it holds.
+pub(crate) fn is_scrambled(value: &str, may_be_code: bool) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    let parts = || value.split(|c: char| !c.is_ascii_alphanumeric());
+    let plain: usize = parts().map(str::len).sum();
+    value.len() >= 10
+        && plain >= 6
+        && has(u8::is_ascii_lowercase)
+        && has(u8::is_ascii_uppercase)
+        && (!may_be_code || has(u8::is_ascii_digit) || value.contains(SYMBOLS))
+        && parts().map(length_of_words).sum::<usize>() * 2 < plain
+        && !is_other_data(value)
+}
+
+/// Whether it is a key of the sort that Django generates.
+pub(crate) fn is_key_with_symbols(value: &str) -> bool {
+    value.contains(SYMBOLS) && is_key(value) && !is_other_data(value)
+}
+
+fn is_other_data(value: &str) -> bool {
+    has_reference(value)
+        || value.contains("://")
+        || value.contains("::")
+        || value.starts_with(['/', '~', '.']) && value.matches('/').count() > 1
+        || is_hash(value)
+        || has_placeholder(value)
+        || is_dummy(value)
+}
+
+/// Whether a shell or a template would fill something in.
+fn has_reference(value: &str) -> bool {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
+    let is_closed = |rest: &str| rest.trim_start_matches(in_name).starts_with(['}', ')']);
+    ["${", "$(", "{{"]
+        .iter()
+        .any(|mark| value.starts_with(mark) || value.split(mark).skip(1).any(is_closed))
 }
 
 /// Whether it is the base64 of `user:password`, with a password that is not a stand-in.

@@ -128,7 +128,10 @@ fn is_national(text: &Reader<'_>, figures: &Figures, number: Number<'_>, cues: &
         let is_doubtful =
             is_in_row || (is_loose && has_neighbours && !number.digits.starts_with(b"0"));
         let is_announced = || cues.within(Topic::Phone, 8) || cues.within(Topic::Calling, 8);
-        let is_contradicted = is_labelled_otherwise(cues) && cues.label() != Some(Topic::Quantity);
+        // Order numbers and the like have no brackets.
+        let is_contradicted = is_labelled_otherwise(cues)
+            && cues.label() != Some(Topic::Quantity)
+            && !number.has_brackets();
         return !is_contradicted && (!is_doubtful || is_announced());
     }
     if is_in_row || (length > 15 && !number.digits.starts_with(b"00")) {

@@ -21,6 +21,8 @@ pub(super) const HARMLESS: &[&str] = &[
     "The files start with -----BEGIN PUBLIC KEY----- and hold no secret.",
     "let private_key: Curve25519SeedBin<T>; Authorization: AWS4-HMAC-SHA256",
     "const OLD_PASSWORD: V1_0_MESSAGE_TYPE = 5; pub master_key: TlsImportMasterKeyFn,",
+    "password: Arc<Vec<u8>>, PASSWORD=$(pass-Cli2) password: *saved_pw1 docker run -u app1:staff2000",
+    "fields = [\"password\", \"oauth2_client\"]; token_url = \"https://id.example.org/v2/%s/Tk9\"",
     "next_page_token: \"Cg8Kq2w9ZbL0xT4mPn7RvY1d\"",
     "password = [password-qhzkwmrtplxa] token: \"[github-token-qhzkwmrtplxa]\" secret=[redacted-secret]",
     "password: \"[1password-token-qhzkwmrtplxa]\" password=\"a1[email-qhzkwmrtplxa]\"",
@@ -45,6 +47,21 @@ fn hashes_code_and_placeholders_are_left_alone() {
     let secrets = configured(json!({}));
     for text in HARMLESS {
         assert_eq!(masked(&secrets, text), *text);
+    }
+}
+
+#[test]
+fn nine_in_ten_generated_passwords_are_masked_whole_whatever_their_symbols() {
+    let (secrets, mut rng) = (configured(json!({})), Rng::with_seed(4));
+    let characters: Vec<char> = ('!'..='~').filter(|c| !"\"'`\\".contains(*c)).collect();
+    for (before, after) in [("DB_PASSWORD=", "\n"), ("{\"password\": \"", "\"}")] {
+        let is_masked = |_: &usize| {
+            let password: String = (0..16).filter_map(|_| rng.choice(&characters)).collect();
+            masked(&secrets, &format!("{before}{password}{after}"))
+                == format!("{before}[redacted-secret]{after}")
+        };
+        let count = (0..1000).filter(is_masked).count();
+        assert!(count >= 900, "{count} of 1000 after {before}");
     }
 }
 

@@ -95,6 +95,16 @@ fn other_secrets(rng: &mut Rng) -> Vec<Sample> {
         Sample::new("password", "<password>", chosen.clone(), "</password>"),
         Sample::new("password", "Server=db;Pwd=", chosen.clone(), ";Encrypt=yes"),
         Sample::new("password", "login --password ", chosen.clone(), " -v"),
+        Sample::new("password", "- name: DB_PASSWORD\r\n  value: ", chosen.clone(), "\r\n"),
+        Sample::new("password", "**Password:** ", chosen.clone(), ""),
+        Sample::new("password", "define('DB_PASSWORD', '", chosen.clone(), "');"),
+        Sample::new("password", "CREATE USER a WITH PASSWORD '", chosen.clone(), "';"),
+        Sample::new("password", "CREATE USER a IDENTIFIED BY '", chosen.clone(), "';"),
+        Sample::new("password", "curl -s -u admin:", chosen.clone(), " localhost"),
+        Sample::new("password", "DB_PASSWORD=", format!("@{}&Q9z7(xK2w]", key(4)), "\n"),
+        Sample::new("password", "  password: ", format!("*{};Q9z7<xK2w", key(4)), ", or"),
+        Sample::new("password", "/login?password=", key(14), "&next=1"),
+        Sample::new("assigned-secret", "SECRET_KEY = '", format!("{}#$(@{}", key(9), key(30)), "'"),
         Sample::new("password", "{\"password\": \"", chosen + "(;", "\"}"),
     ];
     let assignments = [
@@ -106,6 +116,8 @@ fn other_secrets(rng: &mut Rng) -> Vec<Sample> {
         ("secret := `", "`"),
         (r#"{\"api_key\":\""#, r#"\"}"#),
         ("/v1?access_token=", "&page=2"),
+        ("ENV API_KEY ", "\n"),
+        ("<add key=\"ApiKey\" value=\"", "\"/>"),
         ("Authorization: Bearer ", "\r\n"),
     ];
     samples.extend(
