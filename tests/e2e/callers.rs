@@ -73,6 +73,13 @@ async fn callers_come_and_go_without_a_restart_and_revoking_the_last_lets_nobody
 }
 
 #[tokio::test]
+async fn a_call_that_the_whole_budget_cannot_hold_is_not_told_to_wait() {
+    let refused = budgeted(50, "1h").start().await.key("web").chat("hi").await;
+    assert_eq!((refused.status, refused.header("x-should-retry")), (429, "false"));
+    assert_has(refused.body, &["raise the budget"]);
+}
+
+#[tokio::test]
 async fn a_budget_settles_to_the_providers_count_and_then_refuses_with_retry_after() {
     let rig = budgeted(300, "1h").model("cache = true").start().await;
     assert_eq!(calls_left(&rig).await, 11);

@@ -98,6 +98,42 @@ fn init_writes_a_deployment_that_validates_and_overwrites_nothing() {
     );
 }
 
+#[tokio::test]
+async fn the_argument_rule_that_init_suggests_keeps_writes_in_its_folder() {
+    let written = include_str!("../../host/cli/src/init/agent/plugins/tool-rules.toml");
+    let (settings, rule) = written.split_once("# [[").unwrap();
+    let plugin = format!("{settings}[[{}", rule.replace("\n# ", "\n"));
+    let rig = Setup::with_pii().plugin("rules", &plugin).model("allow_tools = true").start().await;
+    for (path, status) in [("/src/a.rs", 200), ("/.gitignore", 200), ("/../a", 400), ("2/a", 400)] {
+        let arguments = json!({"file_path": format!("/home/me/project{path}")}).to_string();
+        rig.provider.will_say(&[calls("Write", &[&arguments])]);
+        let got = rig.post(Api::Chat.path(), Api::Chat.with_tools("hi", false, &["Write"])).await;
+        assert_eq!(got.status, status, "{path}");
+    }
+}
+
+#[test]
+fn check_tells_of_a_block_that_was_only_monitored() {
+    let folder =
+        Setup::with_pii().plugin("watch", &unruly("mode = 'monitor'")).write("http://127.0.0.1:1");
+    let ran = run(folder.path(), &["check", "!block"]);
+    assert_eq!((ran.status, &*ran.stdout), (0, "!block\n"));
+    assert_has(ran.stderr, &["would have been blocked by watch (asked)"]);
+    assert_has(
+        run(folder.path(), &["check", "--json", "!block"]).stdout,
+        &[r#""verdict":"allow""#, r#""monitored_blocks":[{"plugin":"watch","rule":"asked""#],
+    );
+}
+
+#[test]
+fn validate_says_when_it_found_no_settings() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_has(run(folder.path(), &["validate"]).stderr, &["no baluster.toml", "defaults"]);
+    run(folder.path(), &["init"]);
+    assert_eq!(run(folder.path(), &["validate"]).stderr, "");
+    assert_has(run(folder.path(), &["init", "--agent"]).stderr, &["use an empty folder"]);
+}
+
 #[test]
 fn prompts_are_pinned_checked_and_used() {
     let contract = |version, system| {

@@ -52,7 +52,7 @@ async fn a_provider_that_cannot_be_reached_is_a_bad_gateway() {
         .post(Api::Chat.path(), with(Api::Chat.request("hi", false), json!({"model": "gone"})))
         .await;
     assert_eq!(got.error(), (502, "provider_failed"));
-    assert_has(got.body, &["could not be reached"]);
+    assert_has(got.body, &["could not be reached", "check the model's endpoint"]);
 }
 
 #[tokio::test]

@@ -60,8 +60,9 @@ async fn all_faults_are_reported_at_once_with_their_file_and_key() {
         provider = 'openai'
         api_key_env = 'sk-pasted-key'
         [server]
-        max_body = 5";
-    let plugin = format!("{PII}\n[settings]\nkinds = ['mail']\nanswer = true");
+        max_body = 5
+        cache_size = '1MiB'";
+    let plugin = format!("{PII}\n[settings]\nkinds = ['mail']\nanswer = true\nrestore = true");
     let faults =
         Setup::with("pii", &plugin).plugin("other", "mod = 'off'").tables(models).faults().await;
     assert_has(
@@ -86,6 +87,8 @@ async fn all_faults_are_reported_at_once_with_their_file_and_key() {
             "other.toml: mod: unknown key; did you mean mode?",
         ],
     );
+    let stray = faults.lines().filter(|line| line.contains("move it above the heading"));
+    assert_eq!(stray.count(), 2, "cache_size and restore: {faults}");
     assert_lacks(faults, &["pasted"]);
 }
 

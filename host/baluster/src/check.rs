@@ -50,6 +50,8 @@ pub struct Checked {
     pub texts: Vec<String>,
     /// The edits, by position.
     pub findings: Vec<Finding>,
+    /// What plugins in monitor mode would have refused.
+    pub monitored_blocks: Vec<Block>,
     /// For each tool, the strictest decision.
     pub decisions: Vec<Decision>,
 }
@@ -87,6 +89,8 @@ impl Checked {
             #[serde(skip_serializing_if = "Option::is_none")]
             text: Option<&'a String>,
             findings: &'a [Finding],
+            #[serde(skip_serializing_if = "<[Block]>::is_empty")]
+            monitored_blocks: &'a [Block],
         }
         let verdict = if self.block.is_some() { "block" } else { "allow" };
         Report {
@@ -95,6 +99,7 @@ impl Checked {
             block: self.block.as_ref(),
             text: self.texts.first(),
             findings: &self.findings,
+            monitored_blocks: &self.monitored_blocks,
         }
     }
 }
@@ -188,6 +193,7 @@ async fn check(sample: &Sample, record: &Record) -> Result<Checked, Error> {
         block: None,
         texts,
         findings: findings(guard.trail.unwrap_or_default()),
+        monitored_blocks: std::mem::take(&mut record.report().monitored_blocks),
         decisions,
     })
 }

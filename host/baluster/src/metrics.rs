@@ -97,7 +97,7 @@ impl Metrics {
             ),
             reload_failed: meter
                 .u64_gauge("baluster.reload.failed")
-                .with_description("1 while the files are not what is in force")
+                .with_description("1 from a failed reload until one succeeds")
                 .build(),
             budget_used: meter
                 .f64_gauge("baluster.budget.used")

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::boundary::Shared;
 use crate::plugins::PluginSet;
-use crate::{Adjustment, Error, Mode, PromptIdentity, Usage};
+use crate::{Adjustment, Block, Error, Mode, PromptIdentity, Usage};
 
 /// The version of an audit line's format.
 const FORMAT: u32 = 1;
@@ -38,6 +38,8 @@ pub(crate) struct Report {
     pub(crate) plugins: Option<Arc<PluginSet>>,
     /// Counts by plugin, action and rule.
     findings: BTreeMap<(Arc<str>, &'static str, String), usize>,
+    /// Kept for a check alone.
+    pub(crate) monitored_blocks: Vec<Block>,
     pub(crate) adjustments: Vec<Adjustment>,
     pub(crate) uninspected: usize,
     pub(crate) usage: Usage,

@@ -100,6 +100,10 @@ impl Baluster {
                 "has lost its models, as a file has while it is being written",
             ));
         }
+        let waiting = Vec::from_iter(settings.changes_from(&self.shared.settings)).join(", ");
+        if !waiting.is_empty() {
+            tracing::warn!(settings = waiting, "these changes take a restart");
+        }
         let mut callers = settings.callers;
         callers.keys_required |= self.shared.callers.load().keys_required;
         self.shared.callers.store(Arc::new(callers));

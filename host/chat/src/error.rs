@@ -40,8 +40,12 @@ pub enum Error {
     /// The caller has spent its `token_budget`.
     #[error(
         "the caller's token_budget of {budget} has no room for the {needed} tokens that this call \
-         reserves for its input and output cap; ask for less, or try again in {}",
-        humantime::format_duration(*retry_after)
+         reserves for its input and output cap; ask for less, or {}",
+        if needed > budget {
+            "raise the budget".into()
+        } else {
+            format!("try again in {}", humantime::format_duration(*retry_after))
+        }
     )]
     BudgetExhausted {
         /// The estimate of the input, plus the output cap.

@@ -61,7 +61,8 @@ fn prepare(baluster: &Baluster, chat: &Chat) -> anyhow::Result<(Model, Request)>
             let known: Vec<_> =
                 baluster.models().iter().map(|model| model.name().to_owned()).collect();
             format!(
-                "the model {name} is not configured or not enabled; these are: {}",
+                "the model {name} is not configured, is disabled, or is \"if-key\" with its key unset; \
+                 these are enabled: {}",
                 list(&known)
             )
         })?,

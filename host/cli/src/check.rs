@@ -60,6 +60,7 @@ pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCod
     } else if let Some(block) = &checked.block {
         eprintln!("{block}");
     } else {
+        checked.monitored_blocks.iter().for_each(|block| eprintln!("would have been {block}"));
         // A filter in a pipe adds nothing.
         let text = checked.texts.concat();
         let ends_line = check.text.is_some() || out.is_terminal() && !text.ends_with('\n');

@@ -20,14 +20,15 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn settings(&self) -> Result<Settings, Faults> {
+    /// The settings file, if there is one.
+    pub(crate) fn file(&self) -> Option<&Path> {
         // A broken link is an error, not a reason to run with the defaults.
         let beside = Some(Path::new(CONFIG)).filter(|path| path.symlink_metadata().is_ok());
-        let settings = self
-            .config
-            .as_deref()
-            .or(beside)
-            .map_or_else(|| Ok(Settings::default()), Settings::from_file)?;
+        self.config.as_deref().or(beside)
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings, Faults> {
+        let settings = self.file().map_or_else(|| Ok(Settings::default()), Settings::from_file)?;
         Ok(match &self.plugin_dir {
             Some(directory) => settings.with_plugin_dir(directory),
             None => settings,

@@ -7,9 +7,12 @@ use baluster::hooks::Reading;
 use baluster::{Mode, PluginSummary};
 use baluster_gateway::Gateway;
 
-use crate::deployment::{self, Source};
+use crate::deployment::{self, CONFIG, Source};
 
 pub(crate) async fn run(source: &Source) -> anyhow::Result<ExitCode> {
+    if source.file().is_none() {
+        eprintln!("there is no {CONFIG} here, so the defaults apply; `baluster init` writes one");
+    }
     let baluster = deployment::build(source.settings()?).await?;
     Gateway::new(baluster.clone(), String::new)
         .resolve(&baluster.settings().server().listen)

@@ -35,13 +35,15 @@ pub(crate) fn error(codec: &dyn Codec, error: &Error) -> Response {
             _ = headers.insert(RETRY_AFTER, retry_after.as_secs().into())
         }
         Error::Overloaded(_) => _ = headers.insert(RETRY_AFTER, 1.into()),
-        Error::Blocked(_) => {
-            _ = headers.insert("x-should-retry", HeaderValue::from_static("false"))
-        }
         Error::Unauthorized => {
             _ = headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
         }
         _ => {}
+    }
+    if matches!(error, Error::Blocked(_))
+        || matches!(error, Error::BudgetExhausted { needed, budget, .. } if needed > budget)
+    {
+        headers.insert("x-should-retry", HeaderValue::from_static("false"));
     }
     response
 }
@@ -131,7 +133,7 @@ fn write(frame: &Frame, chunk: &mut String) {
 }
 
 pub(crate) async fn not_found() -> (StatusCode, Response) {
-    let message = "Baluster governs no such route, and proxies nothing uninspected; \
+    let message = "Baluster governs no such method and path, and proxies nothing uninspected; \
                    an OpenAI client's base URL ends in /v1, and an Anthropic client's does not";
     let body =
         object! {"type": "error", "error": object! {"type": "not_found_error", "message": message}};

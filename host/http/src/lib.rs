@@ -94,6 +94,7 @@ impl Transport {
         let response = response.map_err(|error| {
             let unserved = error.is_connect();
             let mut error = broken("could not be reached", error);
+            error.problem += "; check the model's endpoint, and that its server runs";
             error.unserved = unserved;
             error
         })?;
@@ -121,6 +122,9 @@ impl Transport {
     async fn refusal(&self, response: reqwest::Response, headers: HeaderMap) -> Error {
         let status = response.status();
         let mut error = ProviderError::new(format!("answered with status {}", status.as_u16()));
+        if status == reqwest::StatusCode::NOT_FOUND || status.is_redirection() {
+            error.problem += "; check the model's name and endpoint";
+        }
         if status.is_client_error() || status.is_server_error() {
             error.status = status;
         }

@@ -34,6 +34,11 @@ fn describe(error: &ValidationError<'_>, schema: &Value) -> Vec<String> {
                 .clone()
                 .min_by_key(|known| strsim::damerau_levenshtein(known, name))
             {
+                // A key that is added at the end of a file lands in its last table.
+                Some(nearest) if strsim::damerau_levenshtein(nearest, name) > 2 => format!(
+                    "{key}.{name}: unknown key; did you mean {nearest}? \
+                     If it is not for this table, move it above the heading"
+                ),
                 Some(nearest) => format!("{key}.{name}: unknown key; did you mean {nearest}?"),
                 None => format!("{key}.{name}: unknown key; remove it"),
             };

@@ -122,7 +122,14 @@ impl Guard {
         self.record.shared().metrics.plugin_verdicts.add(1, &labels(plugin, "verdict", name));
         let Verdict::Block { rule, reason } = verdict else { return Ok(()) };
         self.record.report().count(&plugin.summary.name, "block", rule, 1);
-        if plugin.enforces() { Err(Block::new(plugin.name(), rule, reason).into()) } else { Ok(()) }
+        let block = Block::new(plugin.name(), rule, reason);
+        if plugin.enforces() {
+            return Err(block.into());
+        }
+        if self.trail.is_some() {
+            self.record.report().monitored_blocks.push(block);
+        }
+        Ok(())
     }
 
     fn count_edits(&self, plugin: &Plugin, action: &'static str, edits: &[Edit]) {

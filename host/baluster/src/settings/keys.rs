@@ -181,7 +181,14 @@ impl Drop for Keys<'_> {
         for key in std::mem::take(&mut self.table).keys() {
             let distance = |known: &&str| strsim::damerau_levenshtein(known, &key.to_lowercase());
             let nearest = self.known.iter().copied().min_by_key(distance).unwrap_or_default();
-            self.fault(key, format!("unknown key; did you mean {nearest}?"));
+            // A key that is added at the end of a file lands in its last table.
+            let is_stray = !self.prefix.is_empty() && distance(&nearest) > 2;
+            let advice = if is_stray {
+                " If it is not for this table, move it above the heading"
+            } else {
+                ""
+            };
+            self.fault(key, format!("unknown key; did you mean {nearest}?{advice}"));
         }
     }
 }

@@ -5,6 +5,8 @@ mod model;
 mod secrets;
 mod server;
 
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -47,6 +49,8 @@ pub struct Settings {
     pub(crate) server: ServerSettings,
     pub(crate) models: Vec<ModelSettings>,
     pub(crate) callers: Callers,
+    /// Each key that a reload leaves alone, with a hash, since its value may hold a password.
+    fixed: BTreeSet<(String, u64)>,
 }
 
 impl Settings {
@@ -92,7 +96,16 @@ impl Settings {
         self.prompt_dir.as_deref()
     }
 
+    /// The keys that differ, of those that take a restart.
+    pub(crate) fn changes_from<'a>(&'a self, running: &'a Self) -> BTreeSet<&'a str> {
+        self.fixed.symmetric_difference(&running.fixed).map(|(key, _)| key.as_str()).collect()
+    }
+
     fn read(file: &Path, table: toml::Table) -> Self {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let fixed = table.iter().filter(|(key, _)| *key != "callers");
+        let fixed =
+            fixed.map(|(key, value)| (key.clone(), hasher.hash_one(value.to_string()))).collect();
         let mut faults = Faults::default();
         let mut keys = Keys::new(table, file, &mut faults);
         let mut path = |key| keys.text(key).map(|path| file.parent().unwrap_or(file).join(path));
@@ -121,6 +134,7 @@ impl Settings {
             server: keys.table("server", ServerSettings::read).unwrap_or_default(),
             models: keys.tables("models", ModelSettings::read),
             callers: Callers::read(&mut keys),
+            fixed,
         };
         drop(keys);
         Self { faults, ..settings }

@@ -16,7 +16,7 @@ pub(super) struct Valkey(ConnectionManager);
 impl Valkey {
     /// Connects on first use, so that a replica starts while the store is down.
     pub(super) fn new(url: &str) -> Result<Self, String> {
-        let invalid = |_: RedisError| "must be a URL such as \"redis://127.0.0.1:6379\"";
+        let invalid = |_: RedisError| "must be a URL such as \"redis://127.0.0.1:6379\"; TLS is not supported";
         let config = ConnectionManagerConfig::new()
             .set_number_of_retries(0)
             .set_connection_timeout(Some(TIMEOUT))

@@ -35,17 +35,24 @@ pub(crate) fn run(init: &Init) -> anyhow::Result<ExitCode> {
     let plugins = init.directory.join("plugins");
     fs::create_dir_all(&plugins)
         .with_context(|| format!("{} cannot be created", plugins.display()))?;
-    for (name, text) in if init.agent { AGENT } else { PLAIN } {
+    let (files, mut kept) = (if init.agent { AGENT } else { PLAIN }, 0);
+    for (name, text) in files {
         let path = init.directory.join(name);
         match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
             Ok(()) => writeln!(io::stdout(), "wrote {}", path.display())?,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                kept += 1;
                 eprintln!("kept {}, which exists", path.display())
             }
             Err(error) => {
                 return Err(error).with_context(|| format!("{} cannot be written", path.display()));
             }
         }
+    }
+    if (1..files.len()).contains(&kept) {
+        eprintln!(
+            "warning: the new files may not suit those that were kept; for a whole set, use an empty folder"
+        );
     }
     let first = if init.agent {
         "export BALUSTER_MASK_KEY=$(openssl rand -hex 32), and keep it; then "
