@@ -5,7 +5,7 @@ use baluster_chat::wire::Codec;
 
 use crate::rig::{ANSWER, call};
 
-pub fn run(codec: &'static dyn Codec, data: &[u8]) {
+pub(crate) fn run(codec: &'static dyn Codec, data: &[u8]) {
     let mut lines = data.split_inclusive(|byte| *byte == b'\n');
     let Ok(request) = Json::parse(lines.next().unwrap_or_default()) else { return };
     assert!(serde_json::from_str::<serde::de::IgnoredAny>(&request.encode()).is_ok());

@@ -28,7 +28,7 @@ impl Redactor for Given {
     }
 }
 
-pub fn run(data: &[u8]) {
+pub(crate) fn run(data: &[u8]) {
     let Some((numbers, text)) = data.split_at_checked(16) else { return };
     let Ok(text) = str::from_utf8(text) else { return };
     let edit = |bytes: &[u8]| {

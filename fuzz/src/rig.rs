@@ -10,12 +10,12 @@ use baluster_chat::wire::*;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::runtime::{Builder, Runtime};
 
-pub const WORD: &str = "sécret";
+pub(crate) const WORD: &str = "sécret";
 
-pub static RUNTIME: LazyLock<Runtime> =
+pub(crate) static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
 /// The provider's next answer, in the chunks that it arrives in.
-pub static ANSWER: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+pub(crate) static ANSWER: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 static BALUSTER: LazyLock<Baluster> = LazyLock::new(|| {
     let model = "models = [{ name = 'm', provider = 'fuzz', endpoint = 'http://127.0.0.1:1', allow_tools = true }]";
@@ -26,7 +26,7 @@ static BALUSTER: LazyLock<Baluster> = LazyLock::new(|| {
 });
 
 /// The buffered answer, or the one that the events assemble to.
-pub fn call(codec: &'static dyn Codec, request: Json) -> Result<Json, Error> {
+pub(crate) fn call(codec: &'static dyn Codec, request: Json) -> Result<Json, Error> {
     let (model, record) = (&BALUSTER.models()[0], BALUSTER.open_record("fuzz"));
     RUNTIME.block_on(async {
         match model.send(Call::new(codec, request), &record).await?.body {

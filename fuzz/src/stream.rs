@@ -8,7 +8,7 @@ use baluster_chat::wire::{Codec, Frame, FrameNotes, Slots};
 use crate::rig::{ANSWER, WORD, call};
 
 /// Two bytes choose the API and the size of the chunks. In the text, `|` marks a cut.
-pub fn run(codecs: [&'static dyn Codec; 3], data: &[u8]) {
+pub(crate) fn run(codecs: [&'static dyn Codec; 3], data: &[u8]) {
     let [api, size, marked @ ..] = data else { return };
     let (codec, Ok(marked)) = (codecs[usize::from(api % 3)], str::from_utf8(marked)) else {
         return;
