@@ -1,15 +1,19 @@
-.PHONY: help test lint plugins fixtures docs bench soak fuzz
+.PHONY: help test lint authoring plugins fixtures docs bench soak fuzz
 
 help: ## List these jobs
 	@sed -n 's/:.*## /\t/p' $(MAKEFILE_LIST) | grep -v sed | expand -t 10
 
-test: ## Run the tests that need nothing but Rust; .ci/run runs all of them
+test: ## Run the tests that need nothing but Rust; .ci/run adds those that need more
 	cargo test --workspace
 
 lint: ## Check formatting, clippy and rustdoc
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --workspace --all-targets --features baluster-fuzz/libfuzzer -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --no-deps
+
+authoring: ## Build and test the templates and example plugins (needs wasm32-wasip2, Python and Node)
+	cargo build
+	tests/authoring/run target/debug/baluster
 
 plugins: ## Rebuild the bundled components (needs the wasm32-wasip2 target)
 	plugins/build
