@@ -17,6 +17,7 @@ mod harness;
 mod library;
 mod masking;
 mod providers;
+mod release;
 mod reload;
 mod repository;
 mod sandbox;
