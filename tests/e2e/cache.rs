@@ -72,7 +72,7 @@ async fn a_failed_or_cut_off_answer_is_not_stored() {
     let said = [says(&["half"])];
     let truncated =
         Canned::raw(&Api::Chat.answer(&said).to_string().replace("\"stop\"", "\"length\""));
-    let broken = Canned::events(&Api::Chat.events(&said)[..3]);
+    let broken = Canned::events(&Api::Chat.events(&said)[..2]);
     for (canned, stream) in [(truncated, false), (broken, true), (Canned::raw("{}"), false)] {
         rig.provider.script(move |_| canned.clone());
         rig.ask(Api::Chat, "hi", stream).await;

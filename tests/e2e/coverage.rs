@@ -12,10 +12,10 @@ const REQUESTS: [&str; 3] = [
     r#"{"model":"m","max_tokens":5,"messages":[
     {"role":"system","content":"@@"},{"role":"developer","content":[{"type":"text","text":"@@"}]},
     {"role":"user","name":"@@","content":[{"type":"text","text":"caf\u00e9 \ud800 @@\/","x":1.50},
-      {"type":"file","file":{"filename":"to @@","file_data":"%%"}},{"type":"image_url","image_url":{"url":"https://h/?u=@@"}}]},
+      {"type":"file","file":{"filename":"to @@","file_data":"%%"}},{"type":"image_url","image_url":{"url":"https://h/?u=%%"}}]},
     {"role":"assistant","content":[{"type":"refusal","refusal":"@@"}],"refusal":"@@","reasoning_content":"@@","reasoning":"@@",
       "function_call":{"name":"f","arguments":"{\"a\":\"@@\"}"},"tool_calls":[
-      {"id":"%%","type":"function","function":{"name":"f","arguments":"{ \"%%\" : [\"\\u00e9\\n@@\", 5035550172, 1.0e0] }"}},
+      {"id":"%%","type":"function","function":{"name":"f","arguments":"{ \"@@\" : [\"\\u00e9\\n@@\", 5035550172, 1.0e0] }"}},
       {"id":"2","type":"function","function":{"name":"f","arguments":"{\"cut\":\"@@"}},
       {"id":"3","type":"custom","custom":{"name":"g","input":"@@"}}]},
     {"role":"tool","tool_call_id":"%%","content":"Owner: @@"},{"role":"function","name":"f","content":"{\"at\":1781234567,\"to\":\"@@\"}"}],
@@ -34,20 +34,20 @@ const REQUESTS: [&str; 3] = [
     {"type":"local_shell_call_output","output":"@@"},{"type":"apply_patch_call","operation":{"diff":"@@"}},{"type":"apply_patch_call_output","output":"@@"},
     {"type":"code_interpreter_call","code":"@@","outputs":[{"type":"logs","logs":"@@"}]},{"type":"file_search_call","queries":["@@"],"results":[{"text":"data:image/png;base64,AAAA @@","attributes":{"customer_id":"@@"}}]},
     {"type":"web_search_call","action":{"query":"@@"}},{"type":"program","code":"@@","fingerprint":"%%"},{"type":"program_output","result":"@@"},
-    {"type":"image_generation_call","revised_prompt":"@@","result":"%%"},{"type":"of_tomorrow","payload":"%%"}],"user":"@@","metadata":{"k":"@@"}}"#,
+    {"type":"image_generation_call","revised_prompt":"@@","result":"%%"},{"type":"of_tomorrow","payload":"@@"}],"user":"@@","metadata":{"k":"@@"}}"#,
     r#"{"model":"m","max_tokens":5,"system":[{"type":"text","text":"@@","cache_control":{"type":"ephemeral"}}],"messages":[
     {"role":"user","content":"@@"},{"role":"system","content":"@@"},{"role":"user","content":[{"type":"thinking","thinking":"@@"},
       {"type":"document","title":"@@","context":"@@","source":{"type":"text","media_type":"text/plain","data":"@@"}},
       {"type":"document","source":{"type":"content","content":[{"type":"text","text":"@@"}]}},{"type":"document","source":{"type":"base64","data":"%%"}},
-      {"type":"search_result","title":"@@","source":"@@","content":[{"type":"text","text":"@@"}]},{"type":"image","source":{"type":"url","url":"https://h/?u=@@"}}]},
+      {"type":"search_result","title":"@@","source":"@@","content":[{"type":"text","text":"@@"}]},{"type":"image","source":{"type":"url","url":"https://h/?u=%%"}}]},
     {"role":"assistant","content":[{"type":"thinking","thinking":"%%","signature":"%%"},{"type":"redacted_thinking","data":"%%"},
       {"type":"text","text":"@@","citations":[{"cited_text":"@@","encrypted_index":"%%"}]},
-      {"type":"tool_use","id":"%%","name":"f","input":{"%%":"@@","id":"@@","n":5035550172}},{"type":"server_tool_use","input":{"query":"@@"}},
+      {"type":"tool_use","id":"%%","name":"f","input":{"@@":"@@","id":"@@","n":5035550172}},{"type":"server_tool_use","input":{"query":"@@"}},
       {"type":"web_search_tool_result","content":[{"title":"@@","encrypted_content":"%%"}]},
       {"type":"web_fetch_tool_result","content":{"content":{"type":"document","source":{"type":"text","data":"@@"}}}},
       {"type":"bash_code_execution_tool_result","content":{"stdout":"@@"}},{"type":"compaction","content":"%%","signature":"s"},{"type":"compaction","content":"@@"}]},
     {"role":"user","content":[{"type":"tool_result","tool_use_id":"%%","content":"Owner: @@"},
-      {"type":"tool_result","content":[{"type":"text","text":"@@"},{"type":"browser_state","tabs":[{"title":"@@"}]}]},{"type":"of_tomorrow","payload":"%%"}]}],
+      {"type":"tool_result","content":[{"type":"text","text":"@@"},{"type":"browser_state","tabs":[{"title":"@@"}]}]},{"type":"of_tomorrow","payload":"@@"}]}],
     "stop_sequences":["@@"],"metadata":{"user_id":"@@"}}"#,
 ];
 
@@ -80,7 +80,7 @@ async fn every_place_for_text_in_a_request_is_redacted_and_no_other_byte_changes
     }
     let uninspected: Vec<_> =
         rig.audit().await.iter().map(|line| line["uninspected"].clone()).collect();
-    assert_eq!(uninspected, [2, 3, 3]);
+    assert_eq!(uninspected, [2, 2, 2]);
 }
 
 #[tokio::test]

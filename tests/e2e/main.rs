@@ -2,12 +2,14 @@
 
 #![allow(unreachable_pub)]
 
+mod attachments;
 mod authoring;
 mod bounds;
 mod cache;
 mod callers;
 mod command;
 mod coverage;
+mod dialects;
 mod documentation;
 mod exactness;
 mod gateway;
@@ -25,4 +27,6 @@ mod settings;
 mod streams;
 mod support;
 mod telemetry;
+mod tool_json;
 mod tools;
+mod unknown;

@@ -55,3 +55,49 @@ fn the_bundled_components_were_built_from_these_sources() {
     let changed: Vec<_> = current.symmetric_difference(&recorded).collect();
     assert!(changed.is_empty(), "run `make plugins`: {changed:#?}");
 }
+
+/// The names in a file's `use crate::…`, `use super::…` and `use self::…`, apart from re-exports.
+fn imported_names(source: &str) -> Vec<&str> {
+    let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    let imports = ["\nuse crate::", "\nuse super::", "\nuse self::"].into_iter();
+    let lists = imports.flat_map(|start| code.split(start).skip(1));
+    let paths = lists.flat_map(|rest| rest.split(';').next().unwrap().split(['{', '}', ',']));
+    paths.filter_map(|path| path.trim().rsplit("::").next()).filter(|it| !it.is_empty()).collect()
+}
+
+fn defines(path: &Path, source: &str, name: &str) -> bool {
+    let is_item = |line: &str| {
+        let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let kinds = ["struct", "enum", "trait", "type", "fn", "const"];
+        !line.starts_with([' ', '/'])
+            && words.any(|it| kinds.contains(&it))
+            && words.next() == Some(name)
+    };
+    path.file_stem().unwrap() == name || source.lines().any(is_item)
+}
+
+#[test]
+fn no_files_of_a_crate_import_each_other_in_a_circle() {
+    for folder in ["chat", "sandbox", "baluster", "http", "openai", "anthropic", "gateway"] {
+        let read = |path: PathBuf| (fs::read_to_string(root().join(&path)).unwrap(), path);
+        let mut left: Vec<_> =
+            files(&Path::new("host").join(folder).join("src")).into_iter().map(read).collect();
+        let all = left.clone();
+        // Of several definitions of one name, the nearest is meant.
+        let home = |from: &Path, name: &str| {
+            let shared = |path: &Path| path.iter().zip(from).take_while(|(a, b)| a == b).count();
+            let homes =
+                all.iter().filter(|(source, path)| path != from && defines(path, source, name));
+            homes.map(|(_, path)| path).max_by_key(|path| shared(path))
+        };
+        while !left.is_empty() {
+            let is_left = |path: &PathBuf| left.iter().any(|(_, other)| other == path);
+            let bottom = left.iter().position(|(source, path)| {
+                !imported_names(source).into_iter().filter_map(|name| home(path, name)).any(is_left)
+            });
+            let names: Vec<_> = left.iter().map(|(_, path)| path).collect();
+            let bottom = bottom.unwrap_or_else(|| panic!("there is a circle among {names:#?}"));
+            left.remove(bottom);
+        }
+    }
+}

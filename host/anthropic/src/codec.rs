@@ -1,20 +1,27 @@
-//! The Messages API.
+//! The Messages API, as the pipeline sees it.
 
-use baluster_chat::json::Json;
-use baluster_chat::wire::{
-    Channel, Codec, Facts, Frame, FrameNotes, ModelCall, OutputCap, Slots, ToolFilter,
+use baluster_chat::api::{
+    Answers, Api, Contents, EventNotes, Facts, Frame, ModelCall, Origin, OutputCap, Requests,
+    Streams, TextId, ToolFilter,
 };
+use baluster_chat::json::Json;
 use baluster_chat::{Adjustment, Error, Finish, ProviderError, Usage, object};
 
-use crate::{blocks, request, stream, tools};
+use crate::{request, stream, tables, tools};
 
 /// The codec for `/v1/messages`.
 #[derive(Clone, Copy, Debug)]
 pub struct Messages;
 
-impl Codec for Messages {
+impl Api for Messages {
     fn name(&self) -> &'static str {
         "messages"
+    }
+}
+
+impl Requests for Messages {
+    fn read_request(&self, request: &Json) -> Contents {
+        Contents::of(request, Origin::REQUEST, tables::request)
     }
 
     fn admit(&self, request: &Json, allow_server_state: bool) -> Result<(), Error> {
@@ -28,10 +35,6 @@ impl Codec for Messages {
         adjusted: &mut Vec<Adjustment>,
     ) -> Result<u64, Error> {
         request::cap_output(request, cap.ceiling, adjusted)
-    }
-
-    fn request_text<'a>(&self, request: &'a mut Json, slots: &mut Slots<'a>) {
-        blocks::walk_request(request, slots);
     }
 
     fn retain_tools(
@@ -53,12 +56,18 @@ impl Codec for Messages {
         }
     }
 
+    fn asks_for_json(&self, request: &Json) -> bool {
+        request["output_config"]["format"].is_object() || request["output_format"].is_object()
+    }
+
     fn drop_bound_reasoning(&self, request: &mut Json, from_message: usize) -> usize {
         request::drop_thinking(request, from_message)
     }
+}
 
-    fn asks_for_json(&self, request: &Json) -> bool {
-        request["output_config"]["format"].is_object() || request["output_format"].is_object()
+impl Answers for Messages {
+    fn read_answer(&self, answer: &Json) -> Contents {
+        Contents::of(answer, Origin::ANSWER, tables::message)
     }
 
     fn answer_facts(&self, answer: &Json) -> Result<Facts, Error> {
@@ -76,47 +85,8 @@ impl Codec for Messages {
         Ok(facts)
     }
 
-    fn answer_text<'a>(&self, answer: &'a mut Json, slots: &mut Slots<'a>) {
-        blocks::walk_answer(answer, slots);
-    }
-
     fn answer_calls(&self, answer: &Json) -> Vec<ModelCall> {
-        answer["content"].items().iter().filter_map(blocks::call).collect()
-    }
-
-    fn tally(&self, frame: &Frame, facts: &mut Facts) -> Result<(), Error> {
-        let event = &frame.data;
-        match event["type"].text() {
-            "error" => return Err(ProviderError::reported(event)),
-            "message_start" => {
-                facts.identify(&event["message"]);
-                count(&event["message"]["usage"], &mut facts.usage);
-            }
-            "message_delta" => {
-                facts.finishes.extend(finish(&event["delta"]));
-                count(&event["usage"], &mut facts.usage);
-                facts.usage_is_final = event["usage"].is_object();
-            }
-            "message_stop" => facts.complete = true,
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn read_frame<'a>(&self, frame: &'a mut Frame, notes: &mut FrameNotes<'a>) {
-        stream::read(&mut frame.data, notes);
-    }
-
-    fn delta_frame(&self, channel: Channel, text: &str, _: &Frame) -> Frame {
-        stream::delta_frame(channel.block, channel.field, text)
-    }
-
-    fn assemble(&self, answer: &mut Json, frame: &Frame) -> bool {
-        stream::assemble(answer, &frame.data).is_some()
-    }
-
-    fn replay(&self, answer: &Json) -> Vec<Frame> {
-        stream::replay(answer)
+        answer["content"].items().iter().filter_map(tools::call).collect()
     }
 
     fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json {
@@ -133,14 +103,10 @@ impl Codec for Messages {
     }
 
     fn error_body(&self, error: &Error) -> Json {
-        let mut message = error.to_string();
-        if let Error::Provider(provider) = error {
-            match &provider.body {
-                Some(body) if body["type"].text() == "error" && body["error"].is_object() => {
-                    return body.clone();
-                }
-                _ => message.extend(provider.explanation().map(|said| format!(": {said}"))),
-            }
+        if let Error::Provider(provider) = error
+            && let Some(body) = &provider.body
+        {
+            return body.clone();
         }
         let kind = match error.status().as_u16() {
             401 => "authentication_error",
@@ -152,7 +118,50 @@ impl Codec for Messages {
             _ if matches!(error, Error::Overloaded(_)) => "overloaded_error",
             _ => "api_error",
         };
-        object! {"type": "error", "error": object! {"type": kind, "message": message, "code": error.code()}}
+        object! {"type": "error", "error": object! {"type": kind, "message": error.to_string(), "code": error.code()}}
+    }
+}
+
+impl Streams for Messages {
+    fn read_event(&self, event: &Frame) -> EventNotes {
+        stream::read(&event.data)
+    }
+
+    fn tally(&self, frame: &Frame, facts: &mut Facts) -> Result<(), Error> {
+        let event = &frame.data;
+        match event["type"].text() {
+            "error" => return Err(ProviderError::reported(event)),
+            "" if !event["error"].is_null() => return Err(ProviderError::reported(event)),
+            "message_start" => {
+                facts.identify(&event["message"]);
+                count(&event["message"]["usage"], &mut facts.usage);
+            }
+            "message_delta" => {
+                facts.finishes.extend(finish(&event["delta"]));
+                count(&event["usage"], &mut facts.usage);
+                facts.usage_is_final = event["usage"].is_object();
+            }
+            "message_stop" => facts.complete = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn assemble(&self, answer: &mut Json, frame: &Frame) -> bool {
+        stream::assemble(answer, &frame.data)
+    }
+
+    fn replay(&self, answer: &Json) -> Vec<Frame> {
+        stream::replay(answer)
+    }
+
+    fn added_event(&self, id: TextId, text: &str, like: &Frame) -> Frame {
+        stream::added_event(id, text, like)
+    }
+
+    /// The official client raises by the event's name.
+    fn error_event(&self, error: &Error) -> Frame {
+        Frame { event: Some("error".into()), data: self.error_body(error) }
     }
 }
 

@@ -2,10 +2,10 @@
 //!
 //! Register [`Anthropic`], and set `provider = "anthropic"` on a model.
 
-mod blocks;
 mod codec;
 mod request;
 mod stream;
+mod tables;
 mod tools;
 mod typed;
 
@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use baluster_chat::Error;
+use baluster_chat::api::Operation;
 use baluster_chat::wire::{
     Call, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service,
 };
@@ -46,9 +47,13 @@ struct Connection(Transport);
 #[async_trait]
 impl Service for Connection {
     async fn send(&self, mut call: Call) -> Result<Reply, Error> {
+        call.read_facts();
         // Versions accept different fields, so a caller's own is kept.
         call.headers.entry("anthropic-version").or_insert(HeaderValue::from_static("2023-06-01"));
-        let path = if call.counts_tokens { "v1/messages/count_tokens" } else { "v1/messages" };
+        let path = match call.operation {
+            Operation::CountTokens => "v1/messages/count_tokens",
+            _ => "v1/messages",
+        };
         self.0
             .post(path, &["anthropic-version", "anthropic-beta", "anthropic-user-profile-id"], call)
             .await

@@ -1,15 +1,25 @@
 //! The admission and output cap of a request.
 
+use baluster_chat::api::{OutputCap, check_shape, refuse_server_state};
 use baluster_chat::json::Json;
-use baluster_chat::wire::{OutputCap, check_shape, refuse_server_state};
 use baluster_chat::{Adjustment, Error, object};
 
 /// The API refuses a smaller thinking budget.
 const LEAST_BUDGET: u64 = 1024;
 
 pub(crate) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Error> {
-    let governed =
-        ["max_tokens", "system", "thinking", "tool_choice", "metadata", "stop_sequences"];
+    let governed = [
+        "max_tokens",
+        "system",
+        "thinking",
+        "tool_choice",
+        "metadata",
+        "stop_sequences",
+        "fallbacks",
+        "models",
+        "preset",
+        "plugins",
+    ];
     check_shape(request, &["messages", "tools", "mcp_servers"], &governed)?;
     if request["messages"].items().is_empty() {
         return Err(Error::InvalidRequest("messages must hold at least one message".into()));
@@ -19,10 +29,13 @@ pub(crate) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Erro
         .items()
         .iter()
         .chain(request["tools"].items().iter().filter(|tool| is_advisor(tool)));
+    // `models` and `preset` are OpenRouter's.
     if fallbacks.as_str().is_some()
+        || !request["preset"].is_null()
+        || request["models"].items().iter().any(|other| *other != request["model"])
         || others.into_iter().any(|other| other["model"] != request["model"])
     {
-        let problem = "fallbacks and the advisor tool may name no other model than the pinned one";
+        let problem = "fallbacks, models, preset and the advisor tool may name no other model than the pinned one";
         return Err(Error::ModelNotAllowed(problem.into()));
     }
     if allow_server_state {

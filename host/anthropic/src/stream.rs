@@ -1,105 +1,87 @@
 //! Events: reading them, and converting between them and a buffered answer.
 
-use baluster_chat::hooks::Kind;
+use baluster_chat::api::{Contents, EventNotes, Frame, NamedCall, Scope, TextId, words};
 use baluster_chat::json::Json;
 use baluster_chat::object;
-use baluster_chat::wire::{Channel, Frame, FrameNotes, NamedCall, Place, Scope, words};
 
-use crate::blocks;
+use crate::tables::{self, ARGUMENTS};
+use crate::tools;
 
-const ARGUMENTS: &str = "partial_json";
+/// The members of a delta that clients append to.
+const TEXTS: [&str; 3] = ["text", "thinking", ARGUMENTS];
 
-/// A signature arrives after its thinking, so thinking always counts as signed.
-const TEXTS: [(&str, Kind); 3] =
-    [("text", Kind::Text), ("thinking", Kind::SignedReasoning), (ARGUMENTS, Kind::ToolArguments)];
-
-pub(crate) fn read<'a>(event: &'a mut Json, notes: &mut FrameNotes<'a>) {
+pub(crate) fn read(event: &Json) -> EventNotes {
     let block = event["index"].as_u64().unwrap_or(0);
-    let ends_message = event["type"].text() == "message_delta";
+    let mut notes = EventNotes::new(Contents::of_event(event, block, 0, tables::event));
     match event["type"].text() {
+        "content_block_delta" => return notes,
         "content_block_stop" => notes.ends.push(Scope::Block(block)),
         "message_delta" | "message_stop" => notes.ends.push(Scope::All),
         _ => {}
     }
-    for (key, value) in event.members_mut() {
-        match key {
-            "message" => {
-                notes.calls.extend(value["content"].items().iter().filter_map(blocks::call));
-                blocks::walk_answer(value, &mut notes.whole);
-            }
-            "delta" if ends_message => blocks::walk_answer(value, &mut notes.whole),
-            "content_block" if !matches!(value["type"].text(), "text" | "thinking") => {
-                let channel = Channel { block, field: ARGUMENTS, part: 0 };
-                notes.named.extend(blocks::call(value).map(|call| NamedCall {
-                    channel,
-                    call,
-                    repeated: false,
-                }));
-                blocks::walk_content(Place::ANSWER, value, &mut notes.whole);
-            }
-            "delta" | "content_block" => read_fragment(block, value, notes),
-            _ => {}
-        }
-    }
+    notes.calls.extend(event["message"]["content"].items().iter().filter_map(tools::call));
+    let channel = TextId { block, field: ARGUMENTS, part: 0 };
+    let named = |call| NamedCall { channel, call, repeated: false };
+    notes.named.extend(tools::call(&event["content_block"]).map(named));
+    notes
 }
 
-fn read_fragment<'a>(block: u64, fragment: &'a mut Json, notes: &mut FrameNotes<'a>) {
-    let whole = if fragment["signature"].is_null() { Kind::Text } else { Kind::SignedReasoning };
-    for (key, value) in fragment.members_mut() {
-        match (key, TEXTS.into_iter().find(|(field, _)| *field == key)) {
-            (_, Some((field, kind))) => notes.delta(Channel { block, field, part: 0 }, kind, value),
-            ("citation" | "citations", _) => {
-                notes.whole.fields(Place::ANSWER.of(Kind::Document), value)
-            }
-            // A compaction arrives in one delta, which replaces the block's content.
-            ("content", _) => notes.whole.all(Place::ANSWER.of(whole), value),
-            _ => {}
-        }
+pub(crate) fn added_event(id: TextId, text: &str, like: &Frame) -> Frame {
+    if TEXTS.contains(&id.field) {
+        return delta_event(id.block, id.field, text);
     }
+    // A client fails on a delta that lacks the text that its type promises.
+    let mut event = read(&like.data).carry(like, id, text);
+    for field in TEXTS.into_iter().filter(|field| !like.data["delta"][*field].is_null()) {
+        event.data.entry("delta").set(field, "");
+    }
+    event
 }
 
-pub(crate) fn delta_frame(block: u64, field: &str, text: &str) -> Frame {
+fn delta_event(block: u64, field: &str, text: &str) -> Frame {
     let kind = if field == ARGUMENTS { "input_json" } else { field };
     let delta = object! {"type": format!("{kind}_delta"), field: text};
     Frame::typed(object! {"type": "content_block_delta", "index": block, "delta": delta})
 }
 
-pub(crate) fn assemble(answer: &mut Json, event: &Json) -> Option<()> {
+pub(crate) fn assemble(answer: &mut Json, event: &Json) -> bool {
     let index = event["index"].as_u64().unwrap_or(0) as usize;
-    match event["type"].text() {
-        "message_start" => *answer = event["message"].clone(),
-        "content_block_start" => {
-            answer.entry("content").make_array().push(event["content_block"].clone())
+    let mut whole = event.members().all(|(key, value)| {
+        value.is_null()
+            || matches!(key, "type" | "index" | "message" | "content_block" | "delta" | "usage")
+    });
+    match (event["type"].text(), answer.items_at("content").get_mut(index)) {
+        ("message_start", _) => *answer = event["message"].clone(),
+        ("content_block_start", _) => {
+            answer.entry("content").make_array().push(event["content_block"].clone());
         }
-        "content_block_delta" => {
-            let block = answer.items_at("content").get_mut(index)?;
+        ("content_block_delta", Some(block)) => {
             for (key, value) in event["delta"].members() {
                 match key {
                     "type" => {}
-                    "text" | "thinking" | ARGUMENTS => block.entry(key).append(value),
                     "citation" => block.entry("citations").make_array().push(value.clone()),
                     "signature" | "content" | "encrypted_content" => block.set(key, value),
-                    _ => return None,
+                    _ if TEXTS.contains(&key) => block.entry(key).append(value),
+                    _ => whole = false,
                 }
             }
         }
-        "content_block_stop" => {
-            let block = answer.items_at("content").get_mut(index)?;
+        ("content_block_stop", Some(block)) => {
             let arguments = block.remove(ARGUMENTS);
             if !arguments.text().is_empty() {
                 // Arguments that were cut off stay as the text that they are.
                 block.set("input", Json::parse(arguments.text()).unwrap_or(arguments));
             }
         }
-        "message_delta" => {
+        ("message_delta", _) => {
             event["delta"].members().for_each(|(key, value)| answer.set(key, value));
             for (key, count) in event["usage"].members().filter(|(_, count)| !count.is_null()) {
                 answer.entry("usage").set(key, count);
             }
         }
-        _ => {}
+        (kind, _) => whole &= matches!(kind, "ping" | "message_stop"),
     }
-    Some(())
+    whole
 }
 
 pub(crate) fn replay(answer: &Json) -> Vec<Frame> {
@@ -129,7 +111,7 @@ pub(crate) fn replay(answer: &Json) -> Vec<Frame> {
             let fragments =
                 if field == "signature" { vec![text.text()] } else { words(text.text()).collect() };
             frames
-                .extend(fragments.into_iter().map(|fragment| delta_frame(index, field, fragment)));
+                .extend(fragments.into_iter().map(|fragment| delta_event(index, field, fragment)));
         }
         frames.push(Frame::typed(object! {"type": "content_block_stop", "index": index}));
     }

@@ -1,11 +1,11 @@
-//! Every place from which a request gives the model a tool.
+//! Every place from which a request gives the model a tool, and the calls in an answer.
 
 use std::collections::HashSet;
 
 use baluster_chat::Adjustment;
+use baluster_chat::api::{ModelCall, ToolFilter, offer, remove_fields};
 use baluster_chat::hooks::OfferedTool;
 use baluster_chat::json::Json;
-use baluster_chat::wire::{ToolFilter, offer, remove_fields};
 
 /// The built-in tools that the client runs, by the start of their type.
 const RUN_BY_CLIENT: [&str; 7] =
@@ -34,6 +34,11 @@ pub(crate) fn retain(
             request.remove("container");
         }
     }
+    // OpenRouter serves this API too.
+    request.retain_at("plugins", |plugin| {
+        !plugin["id"].text().eq_ignore_ascii_case("web")
+            || judge(OfferedTool::new("web_search", true))
+    });
     retain_changes(request, &mut |change| {
         change.get_mut("definition").is_none_or(|tool| judge(describe(tool)))
     });
@@ -77,4 +82,13 @@ fn retain_changes(request: &mut Json, keep: &mut dyn FnMut(&mut Json) -> bool) {
     };
     filter(request, "system");
     request.retain_at("messages", |message| filter(message, "content"));
+}
+
+/// The tool call that a block is.
+pub(crate) fn call(block: &Json) -> Option<ModelCall> {
+    let runner = block["type"].text().strip_suffix("tool_use")?;
+    let mut call = ModelCall::for_client(block["id"].text(), block["name"].text(), &block["input"]);
+    call.run_by_provider = !runner.is_empty();
+    call.family = block["toolset_name"].as_str().map(|toolset| format!("{toolset}_toolset"));
+    Some(call)
 }

@@ -1,10 +1,12 @@
 //! Converts between a host's vendor-neutral types and Messages.
 
+use baluster_chat::api::{Answers, OutputCap};
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Codec, Dialect, OutputCap};
+use baluster_chat::wire::Dialect;
 use baluster_chat::{Answer, Error, Part, Request, Role, ToolChoice, object};
 
-use crate::{Messages, blocks};
+use crate::codec::Messages;
+use crate::tools;
 
 impl Dialect for Messages {
     fn encode_request(&self, request: &Request, cap: &OutputCap) -> Result<Json, Error> {
@@ -53,7 +55,7 @@ impl Dialect for Messages {
 
     fn decode_answer(&self, answer: &Json) -> Result<Answer, Error> {
         let parts = answer["content"].items().iter().map(|block| {
-            match (block["type"].text(), blocks::call(block)) {
+            match (block["type"].text(), tools::call(block)) {
                 ("text", _) => Part::Text { text: block["text"].text().into() },
                 ("thinking", _) => Part::Reasoning {
                     text: block["thinking"].text().into(),

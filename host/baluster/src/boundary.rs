@@ -1,19 +1,18 @@
 //! A running deployment: its models, plugins, prompts and callers.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use opentelemetry::global::BoxedTracer;
+use baluster_chat::{Caller, Error};
 
-use crate::audit::AuditLog;
-use crate::callers::Callers;
-use crate::metrics::Metrics;
-use crate::plugins::{Fingerprint, Loader, PluginSet};
-use crate::stages::Estimator;
-use crate::store::Store;
-use crate::{Builder, Caller, Error, Model, PluginSummary, Prompt, Record, Settings};
+use crate::guard::Guardrails;
+use crate::model::Model;
+use crate::plugins::{Fingerprint, Loader, PluginSummary};
+use crate::prompt::Prompt;
+use crate::record::{Record, Records};
+use crate::settings::{Callers, Settings};
 
 /// The governed models of one deployment. Clones share everything.
 #[derive(Clone)]
@@ -22,31 +21,20 @@ pub struct Baluster {
     pub(crate) models: Arc<[Model]>,
 }
 
-/// What every pipeline of a deployment uses.
+/// What a deployment has beside its models.
 pub(crate) struct Shared {
     /// Holds only the enabled models.
     pub(crate) settings: Settings,
-    pub(crate) plugins: ArcSwap<PluginSet>,
-    pub(crate) callers: ArcSwap<Callers>,
+    pub(crate) guardrails: Arc<Guardrails>,
+    pub(crate) callers: Arc<ArcSwap<Callers>>,
+    pub(crate) records: Arc<Records>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) loader: Loader,
     /// The files as the last load found them. Holding the lock is the right to reload.
     pub(crate) loaded: tokio::sync::Mutex<Fingerprint>,
-    pub(crate) cache: Option<Arc<dyn Store>>,
-    pub(crate) budgets: Arc<dyn Store>,
-    pub(crate) estimator: Estimator,
-    pub(crate) metrics: Metrics,
-    pub(crate) tracer: BoxedTracer,
-    pub(crate) audit: Option<AuditLog>,
-    pub(crate) open_calls: AtomicUsize,
 }
 
 impl Baluster {
-    /// Starts from [`Settings::default`].
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     /// The first enabled model of this name.
     pub fn model(&self, name: &str) -> Option<Model> {
         self.models.iter().find(|model| model.name() == name).cloned()
@@ -69,7 +57,14 @@ impl Baluster {
 
     /// The plugins in force, in the order that they run.
     pub fn plugins(&self) -> Vec<PluginSummary> {
-        self.shared.plugins.load().plugins.iter().map(|plugin| plugin.summary.clone()).collect()
+        self.shared
+            .guardrails
+            .plugins
+            .load()
+            .plugins
+            .iter()
+            .map(|plugin| plugin.summary.clone())
+            .collect()
     }
 
     /// The settings that it was built with.
@@ -85,12 +80,12 @@ impl Baluster {
     /// Opens the record of a call that arrives over some API, for [`Model::send`] or
     /// [`Self::check_recorded`]. A server opens it first, so that its refusals are audited too.
     pub fn open_record(&self, api: &'static str) -> Record {
-        Record::new(&self.shared, api)
+        Record::new(&self.shared.records, api)
     }
 
     /// Waits until every call has been settled and audited. Call it before the process exits.
     pub async fn settled(&self) {
-        while self.shared.open_calls.load(SeqCst) > 0 {
+        while self.shared.records.open.load(SeqCst) > 0 {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     }

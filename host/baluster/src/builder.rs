@@ -17,12 +17,21 @@ use secrecy::ExposeSecret;
 use crate::audit::AuditLog;
 use crate::boundary::Shared;
 use crate::echo::Echo;
+use crate::guard::Guardrails;
 use crate::metrics::Metrics;
+use crate::pipeline::{Bounds, Cache, Estimator, Pipeline, Spend, Telemetry, estimate_tokens};
 use crate::plugins::{Loader, Plugin, PluginSet, Source, fingerprint};
+use crate::record::Records;
 use crate::settings::ModelSettings;
-use crate::stages::{Estimator, estimate_tokens};
 use crate::store::{self, Memory, Store};
 use crate::{Baluster, Client, Faults, Model, PluginNote, Prompt, Settings};
+
+impl Baluster {
+    /// Starts from [`Settings::default`].
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
 
 /// Collects what a [`Baluster`] is made of.
 #[derive(Default)]
@@ -136,7 +145,7 @@ impl Builder {
         self,
         estimator: impl Fn(&[&str]) -> u64 + Send + Sync + 'static,
     ) -> Self {
-        Self { estimator: Some(Box::new(estimator)), ..self }
+        Self { estimator: Some(Arc::new(estimator)), ..self }
     }
 
     /// Publishes metrics here, not through the host's global meter provider.
@@ -186,27 +195,33 @@ impl Builder {
         });
         faults.or(())?;
 
-        let budgets = store
-            .clone()
-            .unwrap_or_else(|| Arc::new(Memory::new(settings.cache_size, settings.cache_ttl)));
+        let metrics = Arc::new(Metrics::new(
+            &self.meter.clone().unwrap_or_else(|| global::meter("baluster")),
+        ));
         let shared = Arc::new(Shared {
-            plugins: ArcSwap::from_pointee(plugins.unwrap_or_default()),
-            callers: ArcSwap::from_pointee(settings.callers.clone()),
+            guardrails: Arc::new(Guardrails {
+                plugins: ArcSwap::from_pointee(plugins.unwrap_or_default()),
+                metrics: Arc::clone(&metrics),
+                max_held: settings.max_held,
+                max_tool_arguments: settings.max_tool_arguments,
+            }),
+            callers: Arc::new(ArcSwap::from_pointee(settings.callers.clone())),
+            records: Arc::new(Records { metrics, audit, open: AtomicUsize::new(0) }),
             prompts: prompts.unwrap_or_default(),
             loaded: loaded.into(),
-            cache: store.or_else(|| self.cache_in_memory.then(|| Arc::clone(&budgets))),
-            budgets,
-            estimator: self.estimator.unwrap_or_else(|| Box::new(estimate_tokens)),
-            metrics: Metrics::new(&self.meter.unwrap_or_else(|| global::meter("baluster"))),
-            tracer: self.tracer.unwrap_or_else(|| global::tracer("baluster")),
-            audit,
-            open_calls: AtomicUsize::new(0),
             settings: self.settings,
             loader: self.loader,
         });
+        let Settings { cache_size, cache_ttl, .. } = shared.settings;
+        let services = Services {
+            caches: store.is_some() || self.cache_in_memory,
+            store: store.unwrap_or_else(|| Arc::new(Memory::new(cache_size, cache_ttl))),
+            estimator: self.estimator.unwrap_or_else(|| Arc::new(estimate_tokens)),
+            tracer: Arc::new(self.tracer.unwrap_or_else(|| global::tracer("baluster"))),
+        };
         let models = shared.settings.models.iter().zip(providers);
         let models =
-            models.map(|(settings, provider)| Model::new(&shared, settings, provider)).collect();
+            models.map(|(model, provider)| services.assemble(&shared, model, provider)).collect();
         Ok(Baluster { shared, models })
     }
 
@@ -274,5 +289,54 @@ impl Builder {
         } else {
             problem
         }
+    }
+}
+
+/// What the stages of every model are given.
+struct Services {
+    store: Arc<dyn Store>,
+    /// The store holds answers, and not only budgets.
+    caches: bool,
+    estimator: Estimator,
+    tracer: Arc<BoxedTracer>,
+}
+
+impl Services {
+    fn assemble(
+        &self,
+        shared: &Shared,
+        model: &ModelSettings,
+        provider: Arc<dyn Provider>,
+    ) -> Model {
+        let Shared { settings, guardrails, callers, records, .. } = shared;
+        let (model, metrics) = (Arc::new(model.clone()), || Arc::clone(&records.metrics));
+        let cache = Cache {
+            store: Arc::clone(&self.store),
+            model: Arc::clone(&model),
+            metrics: metrics(),
+            max_bytes: settings.cache_size,
+            ttl: settings.cache_ttl,
+        };
+        let pipeline = Pipeline {
+            bounds: Bounds { model: Arc::clone(&model), estimator: Arc::clone(&self.estimator) },
+            guardrails: Arc::clone(guardrails),
+            metrics: metrics(),
+            cache: (self.caches && model.cache).then(|| Arc::new(cache)),
+            spend: Arc::new(Spend {
+                store: Arc::clone(&self.store),
+                callers: Arc::clone(callers),
+                metrics: metrics(),
+                allow_without_store: settings.allow_without_store,
+            }),
+            telemetry: Telemetry {
+                tracer: Arc::clone(&self.tracer),
+                metrics: metrics(),
+                endpoint: provider.endpoint().cloned(),
+                development: settings.development,
+            },
+            provider,
+            model,
+        };
+        Model::new(pipeline, Arc::clone(records))
     }
 }

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use baluster_chat::hooks::{CallInfo, Decision, Kind, OfferedTool};
-use baluster_chat::json::Text;
-use baluster_chat::wire::{Place, Slot};
+use baluster_chat::api::{Contents, Origin, Passage};
+use baluster_chat::hooks::{CallInfo, Decision, OfferedTool};
+use baluster_chat::{Block, Caller, Error, Role, ToolCall};
 use serde::Serialize;
 
-use crate::guard::chain::{Chain, Lane, Step};
-use crate::guard::texts::Texts;
+use crate::boundary::Baluster;
+use crate::guard::chain::{Arrival, Chain};
+use crate::guard::request::Subject;
 use crate::guard::{Guard, Pass};
-use crate::{Baluster, Block, Caller, Error, Record, Role, ToolCall};
+use crate::record::Record;
 
 /// What to check.
 #[derive(Clone, Debug, Default)]
@@ -117,12 +118,15 @@ pub struct Rehearsal {
 impl Baluster {
     /// Runs the plugins on a sample. A block is a result here, not an error.
     pub async fn check(&self, sample: &Sample) -> Result<Checked, Error> {
-        self.check_recorded(sample, &self.open_record("check")).await
+        let record = self.open_record("check");
+        let checked = self.check_recorded(sample, &record).await;
+        record.close();
+        checked
     }
 
     /// Like [`Self::check`], under a record that is open already.
     pub async fn check_recorded(&self, sample: &Sample, record: &Record) -> Result<Checked, Error> {
-        let result = check(sample, record).await;
+        let result = check(self.guard(record, sample.caller.clone()), sample, record).await;
         record.end(result.as_ref().map(drop));
         result.or_else(|error| Ok(Checked { block: Some(as_block(error)?), ..Checked::default() }))
     }
@@ -134,20 +138,28 @@ impl Baluster {
         caller: Option<Arc<Caller>>,
     ) -> Result<Rehearsal, Error> {
         let record = self.open_record("rehearsal");
-        record.report().unrecorded = true;
-        let (guard, mut chain) = (guard(&record, caller), Chain::default());
-        let mut steps = [Step { lane: Lane::new(Kind::Text), text: String::new(), ends: false }];
+        record.report().published = true;
+        let (guard, mut chain) = (self.guard(&record, caller), Chain::default());
         let mut rehearsal = Rehearsal::default();
         for position in 0..=fragments.len() {
-            steps[0].text = fragments.get(position).copied().unwrap_or_default().into();
-            steps[0].ends = position == fragments.len();
-            if let Err(error) = chain.advance(&guard, &mut steps).await {
+            let text = fragments.get(position).copied().unwrap_or_default().into();
+            let ends = position == fragments.len();
+            let mut arrivals =
+                [Arrival { serial: 0, origin: Origin::ANSWER, key: None, text, ends }];
+            if let Err(error) = chain.advance(&guard, &mut arrivals).await {
                 rehearsal.block = Some(as_block(error)?);
                 break;
             }
-            rehearsal.released.push(std::mem::take(&mut steps[0].text));
+            rehearsal.released.extend(arrivals.map(|arrival| arrival.text));
         }
         Ok(rehearsal)
+    }
+
+    fn guard(&self, record: &Record, caller: Option<Arc<Caller>>) -> Guard {
+        let mut info = CallInfo::default();
+        info.caller = caller;
+        record.identify(info.caller.clone());
+        Guard::new(&self.shared.guardrails, record, info)
     }
 }
 
@@ -155,46 +167,49 @@ fn as_block(error: Error) -> Result<Block, Error> {
     if let Error::Blocked(block) = error { Ok(block) } else { Err(error) }
 }
 
-fn guard(record: &Record, caller: Option<Arc<Caller>>) -> Guard {
-    let mut info = CallInfo::default();
-    info.caller = caller;
-    record.identify(info.caller.clone());
-    Guard::new(record, info)
+struct SampleUnderGuard<'a> {
+    sample: &'a Sample,
+    decisions: Vec<Decision>,
 }
 
-async fn check(sample: &Sample, record: &Record) -> Result<Checked, Error> {
-    let mut guard = guard(record, sample.caller.clone());
-    guard.trail = Some(Vec::new());
-    let mut owned: Vec<Text> = sample.texts.iter().map(|(_, text)| text.as_str().into()).collect();
-    let mut slots = Vec::new();
-    for (index, (text, (role, _))) in owned.iter_mut().zip(&sample.texts).enumerate() {
-        slots.push(Slot {
-            place: if sample.is_answer { Place::ANSWER } else { Place::message(*role, index) },
-            key: None,
-            text,
-        });
+impl Subject for SampleUnderGuard<'_> {
+    fn tools(&self) -> &[OfferedTool] {
+        &self.sample.tools
     }
-    let mut decisions = Vec::new();
-    if sample.is_answer {
-        guard.rewrite_whole(slots).await?;
-    } else {
-        let mut texts = Texts::new(slots)?;
-        if !sample.tools.is_empty() {
-            decisions = guard.judge_tools(&sample.tools, &texts.segments()).await?;
+
+    fn decide(&mut self, decisions: Vec<Decision>) -> bool {
+        self.decisions = decisions;
+        false
+    }
+
+    fn read(&self) -> Contents {
+        let mut contents = Contents::default();
+        for (index, (role, text)) in self.sample.texts.iter().enumerate() {
+            let origin =
+                if self.sample.is_answer { Origin::ANSWER } else { Origin::message(*role, index) };
+            contents.passages.push(Passage::new(origin, text.as_str()));
         }
-        guard.redact(&mut texts).await?;
-        guard.check_request(&texts).await?;
+        contents
     }
+}
+
+async fn check(mut guard: Guard, sample: &Sample, record: &Record) -> Result<Checked, Error> {
+    guard.trail = Some(Vec::new());
+    let mut subject = SampleUnderGuard { sample, decisions: Vec::new() };
+    let texts = if sample.is_answer {
+        guard.rewrite(subject.read().passages).await?
+    } else {
+        guard.inspect_request(&mut subject).await?.0
+    };
     for call in &sample.tool_calls {
         guard.check_arguments(call).await?;
     }
-    let texts = owned.iter().map(|text| text.as_str().into()).collect();
     Ok(Checked {
         block: None,
-        texts,
+        texts: texts.into_passages().map(|passage| passage.text.as_str().into()).collect(),
         findings: findings(guard.trail.unwrap_or_default()),
         monitored_blocks: std::mem::take(&mut record.report().monitored_blocks),
-        decisions,
+        decisions: subject.decisions,
     })
 }
 
@@ -204,19 +219,19 @@ fn findings(trail: Vec<Pass>) -> Vec<Finding> {
     for pass in trail.into_iter().rev() {
         // For each edit: its text, where it lies afterwards, and where it lay before.
         let mut moves = Vec::new();
-        for marks in pass.marks.chunk_by(|a, b| a.slot == b.slot).filter(|_| pass.applied) {
+        for marks in pass.marks.chunk_by(|a, b| a.passage == b.passage).filter(|_| pass.applied) {
             let (mut old_end, mut new_end) = (0, 0);
             for mark in marks {
                 let start = new_end + mark.range.start - old_end;
                 (old_end, new_end) = (mark.range.end, start + mark.new_length);
-                moves.push((mark.slot, start..new_end, mark.range.clone()));
+                moves.push((mark.passage, start..new_end, mark.range.clone()));
             }
         }
         for finding in &mut findings {
             let before = |byte: usize| {
                 let begun = moves
-                    .partition_point(|(slot, new, _)| (*slot, new.start) <= (finding.text, byte));
-                let last = moves[..begun].last().filter(|(slot, ..)| *slot == finding.text);
+                    .partition_point(|(text, new, _)| (*text, new.start) <= (finding.text, byte));
+                let last = moves[..begun].last().filter(|(text, ..)| *text == finding.text);
                 match last {
                     Some((_, new, old)) if byte < new.end => old.clone(),
                     Some((_, new, old)) => old.end + byte - new.end..old.end + byte - new.end + 1,
@@ -227,7 +242,7 @@ fn findings(trail: Vec<Pass>) -> Vec<Finding> {
                 (before(finding.start).start, before(finding.end - 1).end);
         }
         findings.extend(pass.marks.into_iter().map(|mark| Finding {
-            text: mark.slot,
+            text: mark.passage,
             plugin: Arc::clone(&pass.plugin),
             rule: mark.rule,
             start: mark.range.start,

@@ -1,32 +1,32 @@
 //! The built-in provider, which shows what a real model would have been sent.
 
 use async_trait::async_trait;
-use baluster_chat::hooks::Kind;
-use baluster_chat::object;
-use baluster_chat::wire::{Body, Call, Codec, Dialect, Native, Provider, Reply, Service, Slots};
+use baluster_chat::api::{Operation, Origin};
+use baluster_chat::wire::{Body, Call, Codec, Dialect, Native, Provider, Reply, Service};
+use baluster_chat::{Error, Usage, object};
 
-use crate::stages::estimate_tokens;
-use crate::{Error, Role, Usage};
+use crate::pipeline::estimate_tokens;
 
 /// Answers with the last user text that it received, in any API.
 pub(crate) struct Echo;
 
 #[async_trait]
 impl Service for Echo {
-    async fn send(&self, mut call: Call) -> Result<Reply, Error> {
-        let mut slots = Slots::default();
-        call.codec.request_text(&mut call.body, &mut slots);
+    async fn send(&self, call: Call) -> Result<Reply, Error> {
+        let (api, mut passages) = (call.api(), call.api().read_request(&call.body).passages);
         let input =
-            estimate_tokens(&slots.texts.iter().map(|slot| slot.text.as_str()).collect::<Vec<_>>());
-        if call.counts_tokens {
+            estimate_tokens(&passages.iter().map(|it| it.text.as_str()).collect::<Vec<_>>());
+        if call.operation == Operation::CountTokens {
             return Ok(Reply::new(Body::Whole(object! {"input_tokens": input})));
         }
-        slots.texts.retain(|slot| slot.place.role == Role::User && slot.place.kind == Kind::Text);
-        let last = slots.texts.iter().map(|slot| slot.place.message).max().flatten();
-        let parts = slots.texts.iter().filter(|slot| slot.place.message == last);
-        let text = parts.map(|slot| slot.text.as_str()).collect::<Vec<_>>().join("\n");
+        passages
+            .retain(|it| !it.unknown && Origin { message: None, ..it.origin } == Origin::REQUEST);
+        let last = passages.iter().map(|passage| passage.origin.message).max().flatten();
+        let parts = passages.iter().filter(|passage| passage.origin.message == last);
+        let text = parts.map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n");
         let usage = Usage::new(input, estimate_tokens(&[&text]));
-        Ok(Reply::finished(&call, call.codec.text_answer(call.body["model"].text(), &text, usage)))
+        let model = call.target.model.as_deref().unwrap_or_default();
+        Ok(Reply::finished(&call, api.text_answer(model, &text, usage)))
     }
 }
 
@@ -40,6 +40,10 @@ impl Provider for Echo {
     }
 
     fn speaks(&self, _: &dyn Codec) -> bool {
+        true
+    }
+
+    fn performs(&self, _: Operation) -> bool {
         true
     }
 }

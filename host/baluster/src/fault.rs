@@ -13,6 +13,18 @@ pub struct Fault {
     pub key: String,
     /// What is wrong, and the remedy.
     pub problem: String,
+    /// Who found it.
+    pub kind: FaultKind,
+}
+
+/// Who found a [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// Baluster, in a file or the environment.
+    Deployment,
+    /// A plugin or its schema, in the plugin's `[settings]`.
+    PluginSettings,
 }
 
 impl fmt::Display for Fault {
@@ -38,7 +50,14 @@ impl Faults {
     }
 
     pub(crate) fn add(&mut self, file: &Path, key: &str, problem: impl fmt::Display) {
-        self.0.push(Fault { file: file.into(), key: key.into(), problem: problem.to_string() });
+        let (problem, kind) = (problem.to_string(), FaultKind::Deployment);
+        self.0.push(Fault { file: file.into(), key: key.into(), problem, kind });
+    }
+
+    pub(crate) fn in_plugin_settings(file: &Path, problems: Vec<String>) -> Self {
+        let kind = FaultKind::PluginSettings;
+        let fault = |problem| Fault { file: file.into(), key: String::new(), problem, kind };
+        Self(problems.into_iter().map(fault).collect())
     }
 
     pub(crate) fn of(file: &Path, problem: impl fmt::Display) -> Self {

@@ -1,30 +1,42 @@
 //! What is remembered of one call. It never holds text.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
 use baluster_chat::hooks::CallInfo;
+use baluster_chat::{Adjustment, Block, Caller, Error, PromptIdentity, Usage};
 use opentelemetry::KeyValue;
 use serde::Serialize;
 
-use crate::boundary::Shared;
-use crate::plugins::PluginSet;
-use crate::{Adjustment, Block, Error, Mode, PromptIdentity, Usage};
+use crate::audit::AuditLog;
+use crate::metrics::Metrics;
+use crate::plugins::{Mode, PluginSet};
 
+/// The name under which the host's own rules block.
+pub(crate) const HOST: &str = "baluster";
 /// The version of an audit line's format.
 const FORMAT: u32 = 1;
 /// Further rules of one call are counted together.
 const MAX_RULES: usize = 256;
 
-/// The record of one call. When its last clone is dropped, the call is counted and audited: as
-/// canceled, unless it was given an end.
+/// Where the records of a deployment go.
+pub(crate) struct Records {
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) audit: Option<AuditLog>,
+    /// How many are still held by somebody.
+    pub(crate) open: AtomicUsize,
+}
+
+/// The record of one call, which is counted and audited when it is [closed](Self::close).
+///
+/// Dropping its last clone closes it too: as canceled, unless it was given an end.
 #[derive(Clone)]
 pub struct Record(Arc<Inner>);
 
 struct Inner {
-    shared: Arc<Shared>,
+    records: Arc<Records>,
     id: String,
     api: &'static str,
     time: SystemTime,
@@ -44,8 +56,11 @@ pub(crate) struct Report {
     pub(crate) uninspected: usize,
     pub(crate) usage: Usage,
     pub(crate) cached: bool,
-    /// It is no call, so it is neither counted nor audited.
-    pub(crate) unrecorded: bool,
+    /// It has been counted and audited, or it is no call and never will be.
+    pub(crate) published: bool,
+    closed: bool,
+    /// How many calls the pipeline is running under it.
+    running: usize,
     /// An error's code.
     pub(crate) end: Option<Result<(), &'static str>>,
 }
@@ -67,12 +82,11 @@ impl Report {
 }
 
 impl Record {
-    pub(crate) fn new(shared: &Arc<Shared>, api: &'static str) -> Self {
-        shared.open_calls.fetch_add(1, SeqCst);
-        let (id, shared) = (uuid::Uuid::new_v4().to_string(), Arc::clone(shared));
+    pub(crate) fn new(records: &Arc<Records>, api: &'static str) -> Self {
+        records.open.fetch_add(1, SeqCst);
         Self(Arc::new(Inner {
-            shared,
-            id,
+            records: Arc::clone(records),
+            id: uuid::Uuid::new_v4().to_string(),
             api,
             time: SystemTime::now(),
             began: Instant::now(),
@@ -96,7 +110,7 @@ impl Record {
     }
 
     /// Says who is calling, before the call reaches a model.
-    pub fn identify(&self, caller: Option<Arc<crate::Caller>>) {
+    pub fn identify(&self, caller: Option<Arc<Caller>>) {
         self.report().info.caller = caller;
     }
 
@@ -108,12 +122,30 @@ impl Record {
         }
     }
 
-    pub(crate) fn report(&self) -> MutexGuard<'_, Report> {
-        self.0.report.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Says that its holder has nothing to add. The call is counted and audited at once or, if its
+    /// stream is still running, when that ends.
+    pub fn close(&self) {
+        self.update(|report| report.closed = true);
     }
 
-    pub(crate) fn shared(&self) -> &Shared {
-        &self.0.shared
+    pub(crate) fn start_running(&self) {
+        self.update(|report| report.running += 1);
+    }
+
+    pub(crate) fn stop_running(&self) {
+        self.update(|report| report.running -= 1);
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Report)) {
+        let mut report = self.report();
+        change(&mut report);
+        if report.closed && report.running == 0 {
+            self.0.publish(&mut report);
+        }
+    }
+
+    pub(crate) fn report(&self) -> MutexGuard<'_, Report> {
+        self.0.report.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -169,12 +201,8 @@ impl Inner {
                 findings: findings(&plugin.name),
             })
             .collect();
-        let host = PluginLine {
-            name: crate::guard::HOST,
-            digest: None,
-            mode: Mode::Enforce,
-            findings: findings(crate::guard::HOST),
-        };
+        let host =
+            PluginLine { name: HOST, digest: None, mode: Mode::Enforce, findings: findings(HOST) };
         plugins.extend((!host.findings.is_empty()).then_some(host));
         let line = Line {
             format: FORMAT,
@@ -197,14 +225,17 @@ impl Inner {
         serde_json::to_string(&line).unwrap_or_default()
     }
 
-    fn publish(&self, report: &Report) {
+    fn publish(&self, report: &mut Report) {
+        if std::mem::replace(&mut report.published, true) {
+            return;
+        }
         let (outcome, error) = match report.end {
             None => ("canceled", None),
             Some(Ok(())) => ("success", None),
             Some(Err(code @ "guardrail_blocked")) => ("blocked", Some(code)),
             Some(Err(code)) => ("error", Some(code)),
         };
-        let Shared { metrics, audit, .. } = &*self.shared;
+        let Records { metrics, audit, .. } = &*self.records;
         let attributes = [
             KeyValue::new("api", self.api),
             KeyValue::new("caller", report.info.caller_name().unwrap_or("unknown").to_owned()),
@@ -228,10 +259,9 @@ impl Inner {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        let report = std::mem::take(self.report.get_mut().unwrap_or_else(PoisonError::into_inner));
-        if !report.unrecorded {
-            self.publish(&report);
-        }
-        self.shared.open_calls.fetch_sub(1, SeqCst);
+        let report = self.report.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut report = std::mem::take(report);
+        self.publish(&mut report);
+        self.records.open.fetch_sub(1, SeqCst);
     }
 }

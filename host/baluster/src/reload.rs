@@ -34,18 +34,19 @@ impl Baluster {
         *loaded = self.fingerprint().await;
         let mut faults = Faults::default();
         faults.keep(self.reload_callers());
-        if let Some(set) =
-            faults.keep(shared.loader.load(&shared.settings, &shared.plugins.load_full()).await)
-        {
-            shared.plugins.store(Arc::new(set));
+        if let Some(set) = faults.keep(
+            shared.loader.load(&shared.settings, &shared.guardrails.plugins.load_full()).await,
+        ) {
+            shared.guardrails.plugins.store(Arc::new(set));
         }
 
         let result = faults.or(());
         shared
+            .records
             .metrics
             .reloads
             .add(1, &[KeyValue::new("outcome", if result.is_ok() { "success" } else { "error" })]);
-        shared.metrics.reload_failed.record(result.is_err().into(), &[]);
+        shared.records.metrics.reload_failed.record(result.is_err().into(), &[]);
         match &result {
             Ok(()) => {
                 let names: Vec<_> = self.plugins().into_iter().map(|plugin| plugin.name).collect();
@@ -60,8 +61,8 @@ impl Baluster {
 
     /// Opens the audit log again, after it has been rotated.
     pub fn reopen_audit_log(&self) -> std::io::Result<()> {
-        let reopened = self.shared.audit.as_ref().map_or(Ok(()), |audit| audit.reopen());
-        reopened.inspect_err(|_| self.shared.metrics.audit_failures.add(1, &[]))
+        let reopened = self.shared.records.audit.as_ref().map_or(Ok(()), |audit| audit.reopen());
+        reopened.inspect_err(|_| self.shared.records.metrics.audit_failures.add(1, &[]))
     }
 
     /// Calls [`Self::reload`] whenever the files have changed and then stood still for a moment.

@@ -26,9 +26,9 @@ pub async fn complete_as<T: JsonSchema + DeserializeOwned>(
     request: Request,
 ) -> Result<Structured<T>, Error> {
     let schema = schema_of::<T>();
-    let demand = Demand::new(&schema)?;
+    let schema_check = SchemaCheck::new(&schema)?;
     let answer = client.complete(&request.schema(schema)).await?;
-    let value = serde_json::from_value(demand.check(&answer)?);
+    let value = serde_json::from_value(schema_check.check(&answer)?);
     let value =
         value.map_err(|_| AnswerFault::Mismatch("a value does not fit its Rust type".into()))?;
     Ok(Structured { value, answer })
@@ -53,9 +53,9 @@ pub fn schema_of<T: JsonSchema>() -> Value {
 }
 
 /// A request's schema, compiled before anything is spent.
-pub(crate) struct Demand(Validator);
+pub(crate) struct SchemaCheck(Validator);
 
-impl Demand {
+impl SchemaCheck {
     pub(crate) fn new(schema: &Value) -> Result<Self, Error> {
         let invalid =
             |error| Error::InvalidRequest(format!("the request's schema is invalid: {error}"));

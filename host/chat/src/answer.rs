@@ -67,7 +67,7 @@ impl Answer {
                 Part::Reasoning { text, .. } => (text, Event::Reasoning),
                 _ => continue,
             };
-            events.extend(crate::wire::words(text).map(|word| event(word.to_owned())));
+            events.extend(crate::api::words(text).map(|word| event(word.to_owned())));
         }
         events.push(Event::Done(self));
         events

@@ -224,7 +224,9 @@ impl ProviderError {
     /// The provider's own explanation, which may quote the request.
     pub fn explanation(&self) -> Option<&str> {
         let body = self.body.as_ref()?;
-        [&body["error"]["message"], &body["message"], &body["error"]]
+        let body = body.items().first().unwrap_or(body);
+        let failed = &body["response"]["error"]["message"];
+        [&body["error"]["message"], &body["message"], &body["error"], &body["detail"], failed]
             .into_iter()
             .find_map(Json::as_str)
     }

@@ -104,9 +104,9 @@ pub enum Kind {
     Reasoning,
     /// Text under a provider's signature. Edits to it are discarded.
     SignedReasoning,
-    /// A string in a tool call.
+    /// A tool call's arguments, or a value in them.
     ToolArguments,
-    /// A tool's result, or a string in it.
+    /// A tool's result, or a value in it.
     ToolResult,
     /// An attached document, search result or citation.
     Document,
@@ -142,8 +142,11 @@ pub struct Segment<'a> {
     pub kind: Kind,
     /// The position of its message in the conversation, if it belongs to one.
     pub message: Option<u32>,
-    /// For a string value inside JSON, the nearest key above it.
+    /// For a value inside JSON, the nearest key above it, or the name that it is paired with.
     pub key: Option<&'a str>,
+    /// For a value in a tool's JSON, the last few keys down to it, as in `user/password/current`.
+    /// Absent if it would only repeat `key`.
+    pub path: Option<&'a str>,
     /// The text.
     pub text: &'a str,
 }
@@ -151,7 +154,7 @@ pub struct Segment<'a> {
 impl<'a> Segment<'a> {
     /// A segment outside any message.
     pub fn new(role: Role, kind: Kind, text: &'a str) -> Self {
-        Self { role, kind, message: None, key: None, text }
+        Self { role, kind, message: None, key: None, path: None, text }
     }
 }
 

@@ -3,10 +3,11 @@
 //! - The crate root has what a host writes and reads: [`Request`], [`Answer`], [`Event`],
 //!   [`Client`] and [`Error`].
 //! - [`hooks`] has what a redactor, guardrail or tool policy sees and returns.
-//! - [`wire`] has what an adapter implements. Inside the pipeline a call stays in its API's own
-//!   JSON, held losslessly by [`json`], and a [`wire::Codec`] says where its text and limits are.
+//! - [`api`] and [`wire`] have what an adapter implements. Inside the pipeline a call stays in its
+//!   API's own JSON, held losslessly by [`json`], and an [`api::Api`] says what is special in it.
 
 mod answer;
+pub mod api;
 mod client;
 mod context;
 mod error;

@@ -24,7 +24,7 @@ pub(crate) struct Admitted {
     /// Without the caller's key.
     pub(crate) headers: HeaderMap,
     pub(crate) body: Json,
-    pub(crate) place: OwnedSemaphorePermit,
+    pub(crate) permit: OwnedSemaphorePermit,
 }
 
 impl Gateway {
@@ -67,7 +67,7 @@ impl Gateway {
         if self.0.draining.load(Relaxed) {
             return Err(Error::Overloaded("this gateway is shutting down; try again".into()));
         }
-        let place = Arc::clone(&self.0.calls).try_acquire_owned().map_err(|_| {
+        let permit = Arc::clone(&self.0.calls).try_acquire_owned().map_err(|_| {
             Error::Overloaded(format!(
                 "the gateway is at its max_concurrent_calls of {}; try again",
                 limits.max_concurrent_calls
@@ -93,7 +93,7 @@ impl Gateway {
         if !body.is_object() {
             return Err(Error::InvalidRequest("the request must be a JSON object".into()));
         }
-        Ok(Admitted { caller, headers, body, place })
+        Ok(Admitted { caller, headers, body, permit })
     }
 }
 

@@ -1,43 +1,49 @@
 //! The routes that reach a model.
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::response::Response;
 use baluster::{Error, Model, Record};
-use baluster_anthropic::Messages;
-use baluster_chat::json::Json;
-use baluster_chat::object;
+use baluster_chat::api::Operation;
 use baluster_chat::wire::{Body, Call, Codec};
-use baluster_openai::ChatCompletions;
 use http::HeaderMap;
 use opentelemetry::context::FutureExt;
 use opentelemetry::propagation::{Extractor, TextMapPropagator};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 
 use crate::admission::Admitted;
-use crate::{Gateway, respond};
+use crate::gateway::Gateway;
+use crate::respond;
 
 pub(crate) async fn handle(
     gateway: Gateway,
     codec: &'static dyn Codec,
-    counts_tokens: bool,
+    operation: Operation,
     request: Request,
 ) -> Response {
-    let record =
-        gateway.0.baluster.open_record(if counts_tokens { "count_tokens" } else { codec.name() });
-    let response = call(&gateway, codec, counts_tokens, request, &record).await;
+    let record = gateway.0.baluster.open_record(match operation {
+        Operation::CountTokens => "count_tokens",
+        Operation::Compact => "compact",
+        _ => codec.name(),
+    });
+    let response = call(&gateway, codec, operation, request, &record).await;
     respond::finish(response, codec, &record)
 }
 
 async fn call(
     gateway: &Gateway,
     codec: &'static dyn Codec,
-    counts_tokens: bool,
+    operation: Operation,
     request: Request,
     record: &Record,
 ) -> Result<Response, Error> {
-    let Admitted { caller, headers, body, place } = gateway.admit(request, record).await?;
+    // Anthropic's clients select its beta routes with this. Any other parameter may hold text or a key.
+    let beta =
+        request.uri().query().is_some_and(|query| query.split('&').any(|it| it == "beta=true"));
+    let Admitted { caller, headers, body, permit } = gateway.admit(request, record).await?;
     let mut call = Call::new(codec, body);
-    (call.counts_tokens, call.info.caller) = (counts_tokens, caller);
+    (call.operation, call.info.caller) = (operation, caller);
+    call.query = beta.then(|| "beta=true".into());
+    call.read_facts();
     if let Some(id) = headers.get("x-baluster-prompt") {
         let prompt = str::from_utf8(id.as_bytes())
             .ok()
@@ -48,7 +54,8 @@ async fn call(
                         .into(),
                 )
             })?;
-        call.body.set("model", prompt.model());
+        call.target.model = Some(prompt.model().into());
+        call.api().write_target(&mut call.body, &call.target);
         call.instructions = Some(prompt.system().into());
         call.info.prompt = Some(prompt.identity().clone());
     }
@@ -63,14 +70,14 @@ async fn call(
         .then(|| TraceContextPropagator::new().extract(&Headers(&headers)));
     call.headers = headers;
 
-    let sending = choose(gateway, codec, &call.body["model"])?.send(call, record);
+    let sending = choose(gateway, codec, call.target.model.as_deref())?.send(call, record);
     let reply = match parent {
         Some(parent) => sending.with_context(parent).await,
         None => sending.await,
     }?;
     let mut response = match reply.body {
         Body::Whole(answer) => respond::json(answer.encode()),
-        Body::Stream(frames) => respond::events(codec, frames, place),
+        Body::Stream(frames) => respond::events(codec, frames, permit),
     };
     response.headers_mut().extend(reply.headers);
 
@@ -78,9 +85,13 @@ async fn call(
 }
 
 /// The model that a request names, or the first that speaks its API.
-fn choose<'a>(gateway: &'a Gateway, codec: &dyn Codec, named: &Json) -> Result<&'a Model, Error> {
+fn choose<'a>(
+    gateway: &'a Gateway,
+    codec: &dyn Codec,
+    named: Option<&str>,
+) -> Result<&'a Model, Error> {
     let candidates = || gateway.0.baluster.models().iter().filter(|model| model.speaks(codec));
-    candidates().find(|model| named.is_null() || named.text() == model.name()).ok_or_else(|| {
+    candidates().find(|model| named.is_none_or(|name| name == model.name())).ok_or_else(|| {
         Error::ModelNotAllowed(match &candidates().map(Model::name).collect::<Vec<_>>()[..] {
             [] => "no configured model has a provider that speaks this route's API".into(),
             names => format!(
@@ -89,32 +100,6 @@ fn choose<'a>(gateway: &'a Gateway, codec: &dyn Codec, named: &Json) -> Result<&
             ),
         })
     })
-}
-
-/// One list with the fields of both vendors, since they share the route.
-pub(crate) async fn models(State(gateway): State<Gateway>, headers: HeaderMap) -> Response {
-    if let Err(error) = gateway.authenticate(&headers) {
-        let codec: &dyn Codec =
-            if headers.contains_key("anthropic-version") { &Messages } else { &ChatCompletions };
-        return respond::error(codec, &error);
-    }
-    let mut listed: Vec<Json> = Vec::new();
-    for model in gateway.0.baluster.models() {
-        if listed.iter().all(|other| other["id"].text() != model.name()) {
-            listed.push(object! {
-                "id": model.name(),
-                "object": "model",
-                "created": 0,
-                "owned_by": model.provider_name(),
-                "type": "model",
-                "display_name": model.name(),
-                "created_at": "1970-01-01T00:00:00Z",
-            });
-        }
-    }
-    let [first, last] =
-        [listed.first(), listed.last()].map(|model| model.map(|model| model["id"].clone()));
-    respond::json(object! {"object": "list", "data": listed, "has_more": false, "first_id": first, "last_id": last}.encode())
 }
 
 struct Headers<'a>(&'a HeaderMap);

@@ -48,7 +48,7 @@ pub(crate) fn error(codec: &dyn Codec, error: &Error) -> Response {
     response
 }
 
-/// Records and renders an error, and names the record in either case.
+/// Records and renders an error. In either case it closes the record, and names it.
 pub(crate) fn finish(
     result: Result<Response, Error>,
     codec: &dyn Codec,
@@ -61,6 +61,7 @@ pub(crate) fn finish(
         }
         error(codec, &failure)
     });
+    record.close();
     describe(&mut response, record);
     if let Ok(id) = HeaderValue::try_from(record.id()) {
         response.headers_mut().insert("x-baluster-request-id", id);
@@ -92,10 +93,10 @@ fn describe(response: &mut Response, record: &Record) {
 pub(crate) fn events(
     codec: &'static dyn Codec,
     mut frames: Frames,
-    place: OwnedSemaphorePermit,
+    permit: OwnedSemaphorePermit,
 ) -> Response {
     let chunks = async_stream::stream! {
-        let (_place, mut chunk) = (place, String::new());
+        let (_permit, mut chunk) = (permit, String::new());
         loop {
             // Whatever is ready goes out in one write, the end included: a client that stops
             // reading at the last event must not turn a finished call into a canceled one.

@@ -14,8 +14,9 @@ use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::Gateway;
-use crate::stall::Impatient;
+use crate::gateway::Gateway;
+use crate::routes::router;
+use crate::write_timeout::WriteTimeout;
 
 /// Why the gateway does not listen.
 #[derive(Debug, thiserror::Error)]
@@ -83,10 +84,9 @@ impl Gateway {
         watcher: impl Fn() -> Option<Watcher>,
         until: impl Future<Output = ()>,
     ) {
-        let (patience, router) =
-            (self.0.baluster.settings().server().client_timeout, self.router());
+        let (limit, router) = (self.0.baluster.settings().server().client_timeout, router(self));
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(patience);
+        http.timer(TokioTimer::new()).header_read_timeout(limit);
         let mut until = pin!(until);
         loop {
             let accepted = tokio::select! {
@@ -103,7 +103,7 @@ impl Gateway {
                 }
             };
             _ = stream.set_nodelay(true);
-            let stream = TokioIo::new(Impatient::new(stream, patience));
+            let stream = TokioIo::new(WriteTimeout::new(stream, limit));
             let (connection, watcher) = (
                 http.serve_connection(stream, TowerToHyperService::new(router.clone())),
                 watcher(),

@@ -3,13 +3,14 @@
 use std::num::NonZeroUsize;
 
 use baluster_chat::Error;
+use baluster_chat::api::{Facts, Frame};
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Codec, Facts, Frame, Frames};
+use baluster_chat::wire::{AnyApi, Codec, Frames};
 use bytes::Bytes;
 use futures_util::{FutureExt, Stream, StreamExt};
 use sse_core::{SseDecoder, SseEvent};
 
-use crate::{MAX_ANSWER, oversized};
+use crate::limit::{MAX_ANSWER, oversized};
 
 /// Bytes that have already arrived join one batch, so that a plugin is called once for them all.
 const BATCH_BYTES: usize = 64 << 10;
@@ -21,7 +22,7 @@ pub fn decode_events(
 ) -> Frames {
     let limit = NonZeroUsize::new(MAX_ANSWER).unwrap_or(NonZeroUsize::MAX);
     let mut reader = Reader {
-        codec,
+        api: AnyApi::new(codec),
         decoder: SseDecoder::with_limit(limit),
         facts: Facts::default(),
         read: 0,
@@ -47,7 +48,7 @@ pub fn decode_events(
 }
 
 struct Reader {
-    codec: &'static dyn Codec,
+    api: AnyApi,
     decoder: SseDecoder,
     facts: Facts,
     read: usize,
@@ -60,8 +61,23 @@ impl Reader {
         chunk: Option<Result<Bytes, Error>>,
         batch: &mut Vec<Frame>,
     ) -> Result<(), Error> {
+        match chunk {
+            Some(chunk) => self.decode(chunk?, batch),
+            None => {
+                // Some servers close without the blank line that ends their last event.
+                self.decode(Bytes::from_static(b"\n\n"), batch)?;
+                if self.done { Ok(()) } else { self.end(false) }
+            }
+        }
+    }
+
+    fn end(&mut self, terminated: bool) -> Result<(), Error> {
+        self.done = true;
         let cut_off = || Error::provider("ended its stream before the answer was complete");
-        let mut chunk = chunk.ok_or_else(cut_off)??;
+        self.api.may_end(&self.facts, terminated).then_some(()).ok_or_else(cut_off)
+    }
+
+    fn decode(&mut self, mut chunk: Bytes, batch: &mut Vec<Frame>) -> Result<(), Error> {
         self.read += chunk.len();
         if self.read > MAX_ANSWER {
             return Err(oversized());
@@ -70,9 +86,8 @@ impl Reader {
             && let Some(event) = self.decoder.next(&mut chunk)
         {
             let SseEvent::Message(message) = event.map_err(|_| oversized())? else { continue };
-            if Some(message.data.trim()) == self.codec.terminator() {
-                self.done = true;
-                return if self.facts.complete { Ok(()) } else { Err(cut_off()) };
+            if Some(message.data.trim()) == self.api.terminator() {
+                return self.end(true);
             }
             if message.data.trim().is_empty() {
                 continue;
@@ -84,8 +99,8 @@ impl Reader {
             }
             let frame =
                 Frame { event: (message.event != "message").then(|| message.event.into()), data };
-            self.codec.tally(&frame, &mut self.facts)?;
-            self.done = self.facts.complete && self.codec.terminator().is_none();
+            self.api.tally(&frame, &mut self.facts)?;
+            self.done = self.facts.complete && self.api.terminator().is_none();
             batch.push(frame);
         }
         Ok(())

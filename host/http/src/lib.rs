@@ -2,6 +2,7 @@
 //! that is complete, well formed and within its limit, or else an error.
 
 mod events;
+mod limit;
 mod retry;
 
 use std::error::Error as _;
@@ -15,9 +16,10 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 pub use events::decode_events;
+pub use limit::MAX_ANSWER;
 
-/// The most bytes in one answer, buffered or streamed.
-pub const MAX_ANSWER: usize = 64 << 20;
+use crate::limit::oversized;
+
 const MAX_ERROR_BODY: usize = 1 << 20;
 
 /// A connection pool to one provider.
@@ -72,10 +74,14 @@ impl Transport {
         &self,
         path: &str,
         forwarded: &[&'static str],
-        call: Call,
+        mut call: Call,
     ) -> Result<Reply, Error> {
+        call.read_facts();
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
+        if let Some(query) = &call.query {
+            url.query_pairs_mut().extend_pairs(url::form_urlencoded::parse(query.as_bytes()));
+        }
         let mut headers = self.credentials.clone();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         for &name in forwarded {
@@ -83,8 +89,8 @@ impl Transport {
                 headers.append(name, value.clone());
             }
         }
-        let streams = call.streams();
-        let Call { codec, body, counts_tokens, deadline, .. } = call;
+        let (api, streams) = (call.api(), call.target.stream);
+        let Call { codec, body, operation, deadline, .. } = call;
         let encoded = bytes::Bytes::from(body.encode());
         drop(body);
 
@@ -110,8 +116,8 @@ impl Transport {
         } else {
             let answer = Json::parse(read(response, MAX_ANSWER).await?)
                 .map_err(|problem| Error::provider(format!("sent an answer that {problem}")))?;
-            if !counts_tokens {
-                codec.answer_facts(&answer)?;
+            if operation.runs_the_model() {
+                api.answer_facts(&answer)?;
             }
             Body::Whole(answer)
         });
@@ -134,7 +140,7 @@ impl Transport {
         if let Some(key) = &self.key {
             body = body.replace(key.expose_secret(), "[redacted-key]");
         }
-        error.body = Json::parse(body).ok().filter(Json::is_object);
+        error.body = Json::parse(body).ok().filter(|body| body.is_object() || body[0].is_object());
         (error.headers, error.unserved) = (headers, true);
         error.into()
     }
@@ -166,10 +172,6 @@ fn relayed(headers: &HeaderMap) -> HeaderMap {
     };
     let kept = headers.iter().filter(|(name, _)| wanted(name.as_str()));
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()
-}
-
-fn oversized() -> Error {
-    Error::provider(format!("sent an answer of more than {} MiB", MAX_ANSWER >> 20))
 }
 
 fn broken(what: &str, error: reqwest::Error) -> ProviderError {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::time::SystemTime;
 
-use baluster_chat::hooks::Kind;
+use baluster_chat::api::{OutputCap, ToolFilter};
+use baluster_chat::hooks::OfferedTool;
 use baluster_chat::json::Json;
-use baluster_chat::wire::{OutputCap, Place, Slots};
 use baluster_chat::{Adjustment, Error, Usage, object};
 
 /// Compatible servers read these in preference to the standard fields.
@@ -32,6 +32,13 @@ pub(crate) const GOVERNED: &[&str] = &[
     "conversation",
     "prompt",
     "background",
+    "models",
+    "fallbacks",
+    "preset",
+    "plugins",
+    "search_parameters",
+    "enable_search",
+    "venice_parameters",
 ];
 
 pub(crate) fn refuse_background(request: &Json) -> Result<(), Error> {
@@ -65,59 +72,48 @@ pub(crate) fn share_ceiling(
     Ok((choices, asked.or(aliased).unwrap_or(share)))
 }
 
-/// A message's content: a string, or a list of parts.
-pub(crate) fn walk_content<'a>(place: Place, content: &'a mut Json, slots: &mut Slots<'a>) {
-    match content {
-        Json::Array(parts) => parts.iter_mut().for_each(|part| walk_content(place, part, slots)),
-        Json::Object(_) => walk_part(place, content, slots),
-        _ => slots.all(place, content),
+/// Refuses the fields by which routers would send the call to another model than the pinned one.
+pub(crate) fn refuse_other_models(request: &Json) -> Result<(), Error> {
+    let names_another = |field: &&str| match &request[*field] {
+        Json::Null => false,
+        Json::Array(names) if *field != "preset" => {
+            names.iter().any(|name| *name != request["model"])
+        }
+        _ => true,
+    };
+    match ["models", "fallbacks", "preset"].into_iter().find(names_another) {
+        None => Ok(()),
+        Some(field) => Err(Error::ModelNotAllowed(format!(
+            "{field} can choose another model than the pinned one; leave it out"
+        ))),
     }
 }
 
-fn walk_part<'a>(place: Place, part: &'a mut Json, slots: &mut Slots<'a>) {
-    let known = matches!(
-        part["type"].text(),
-        "" | "text" | "input_text" | "output_text" | "refusal" | "summary_text" | "reasoning_text"
-    );
-    // A lenient server reads `text` whatever the type says.
-    if !known && part["text"].is_null() {
-        return slots.media(place, part);
-    }
-    slots.opaque += usize::from(!known);
-    for (key, value) in part.members_mut() {
-        match key {
-            "text" | "refusal" => slots.all(place, value),
-            "annotations" => slots.fields(place.of(Kind::Document), value),
-            "logprobs" => slots.copies.push(value),
-            _ => {}
+/// Puts each field that switches the provider's web search on before the policies, as `web_search`.
+pub(crate) fn retain_web_search(request: &mut Json, keep: &mut ToolFilter<'_>) {
+    let is_on = |switch: &Json| {
+        !matches!(switch, Json::Null | Json::Bool(false))
+            && !matches!(switch.text(), "off" | "false")
+    };
+    let mut stays = |on: bool| !on || keep(OfferedTool::new("web_search", true));
+    for field in ["web_search_options", "search_parameters", "enable_search"] {
+        if !stays(is_on(&request[field]) && request[field]["mode"].text() != "off") {
+            request.remove(field);
         }
     }
-}
-
-/// A top-level field of a request, other than its conversation and tools.
-pub(crate) fn walk_setting<'a>(key: &str, value: &'a mut Json, slots: &mut Slots<'a>) {
-    match key {
-        "user" | "safety_identifier" | "prompt_cache_key" | "metadata" | "stop" => {
-            slots.all(Place::METADATA, value)
-        }
-        "response_format" | "text" => slots.all(Place::DEFINITION, value),
-        "web_search_options" => slots.fields(Place::METADATA, value),
-        "documents" => slots.all(Place::METADATA.of(Kind::Document), value),
-        "chat_template" | "chat_template_kwargs" => slots.all(Place::METADATA, value),
-        _ => {}
-    }
-}
-
-pub(crate) fn walk_tools<'a>(place: Place, tools: &'a mut Json, slots: &mut Slots<'a>) {
-    for (key, value) in tools.items_mut().iter_mut().flat_map(Json::members_mut) {
-        match key {
-            "user_location" => {
-                slots.fields(Place { message: place.message, ..Place::METADATA }, value)
+    if let Some(venice) = request.get_mut("venice_parameters") {
+        for field in ["enable_web_search", "enable_web_scraping", "enable_x_search"] {
+            if !stays(is_on(&venice[field])) {
+                venice.remove(field);
             }
-            // Credentials for a remote tool are meant to reach the provider, not the model.
-            "type" | "authorization" | "headers" => {}
-            _ => slots.all(place, value),
         }
+    }
+    let had_plugins = !request["plugins"].items().is_empty();
+    request.retain_at("plugins", |plugin| {
+        stays(plugin["id"].text().eq_ignore_ascii_case("web") && plugin["enabled"] != false.into())
+    });
+    if had_plugins && request["plugins"].items().is_empty() {
+        request.remove("plugins");
     }
 }
 
@@ -147,24 +143,48 @@ pub(crate) fn read_usage(counts: &Json, input: &str, output: &str) -> Usage {
     usage.cache_read_tokens = details(input)["cached_tokens"].as_u64();
     usage.cache_write_tokens = details(input)["cache_write_tokens"].as_u64();
     usage.reasoning_tokens = details(output)["reasoning_tokens"].as_u64();
+    // Some vendors count thinking in the total and nowhere else.
+    let total = counts["total_tokens"].as_u64();
+    if let (Some(total), Some(input), Some(output)) =
+        (total, usage.input_tokens, usage.output_tokens)
+        && total.saturating_sub(input) > output
+    {
+        usage.output_tokens = Some(total - input);
+        usage.reasoning_tokens =
+            usage.reasoning_tokens.filter(|count| *count > 0).or(Some(total - input - output));
+    }
     usage
 }
 
+/// A provider's own body passes as it is.
 pub(crate) fn error_body(error: &Error) -> Json {
-    let mut message = error.to_string();
-    if let Error::Provider(provider) = error {
-        match &provider.body {
-            Some(body) if body["error"].is_object() => return body.clone(),
-            _ => message.extend(provider.explanation().map(|said| format!(": {said}"))),
-        }
+    match error {
+        Error::Provider(provider) if let Some(body) = &provider.body => body.clone(),
+        _ => object! {"error": describe(error)},
     }
+}
+
+/// The same for an event, on which the official clients raise only if it has an `error`.
+pub(crate) fn error_event(error: &Error) -> Json {
+    let mut event = error_body(error);
+    if event["error"].is_null() {
+        let mut nested = describe(error);
+        for key in ["message", "code", "param"] {
+            nested.set_some(key, Some(&event[key]).filter(|value| !value.is_null()));
+        }
+        event.set("error", nested);
+    }
+    event
+}
+
+fn describe(error: &Error) -> Json {
     let kind = match error.status().as_u16() {
         401 => "authentication_error",
         429 => "rate_limit_error",
         400..500 => "invalid_request_error",
         _ => "server_error",
     };
-    object! {"error": object! {"message": message, "type": kind, "param": Json::Null, "code": error.code()}}
+    object! {"message": error.to_string(), "type": kind, "param": Json::Null, "code": error.code()}
 }
 
 pub(crate) fn now() -> u64 {

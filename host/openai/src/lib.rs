@@ -5,11 +5,13 @@
 mod chat;
 mod common;
 mod responses;
+mod tables;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use baluster_chat::Error;
+use baluster_chat::api::Operation;
 use baluster_chat::wire::{
     Call, Codec, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service,
 };
@@ -39,9 +41,15 @@ struct Connection(Transport);
 
 #[async_trait]
 impl Service for Connection {
-    async fn send(&self, call: Call) -> Result<Reply, Error> {
-        let path =
-            if call.codec.name() == Responses.name() { "responses" } else { "chat/completions" };
+    async fn send(&self, mut call: Call) -> Result<Reply, Error> {
+        call.read_facts();
+        let path = match (call.codec.name() == Responses.name(), call.operation) {
+            (false, Operation::Generate) => "chat/completions",
+            (true, Operation::Generate) => "responses",
+            (true, Operation::CountTokens) => "responses/input_tokens",
+            (true, Operation::Compact) => "responses/compact",
+            _ => return Err(Error::InvalidRequest("this API has no such operation".into())),
+        };
         self.0.post(path, &["openai-beta"], call).await
     }
 }
@@ -57,6 +65,10 @@ impl Provider for Connection {
 
     fn speaks(&self, codec: &dyn Codec) -> bool {
         [ChatCompletions.name(), Responses.name()].contains(&codec.name())
+    }
+
+    fn performs(&self, operation: Operation) -> bool {
+        matches!(operation, Operation::Generate | Operation::CountTokens | Operation::Compact)
     }
 
     fn endpoint(&self) -> Option<&Url> {

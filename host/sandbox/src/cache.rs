@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use wasmtime::{Cache, CacheConfig};
 
 use crate::Profile;
-use crate::state::Context;
+use crate::context::Context;
 
 const MAX_SNAPSHOTS: usize = 64;
 

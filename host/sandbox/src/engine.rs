@@ -1,9 +1,6 @@
-//! The one engine of a process: its pool of instances, its imports and its clock.
+//! The one engine of a process: its pool of instances and its imports.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{LazyLock, OnceLock};
-use std::thread::{self, Thread};
-use std::time::Duration;
+use std::sync::LazyLock;
 
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
@@ -11,12 +8,7 @@ use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAlloc
 use crate::bindings::{call, logging};
 use crate::limits::{MAX_INSTANCES, MAX_TABLE_ELEMENTS};
 use crate::state::State;
-use crate::{LoadError, cache};
-
-/// A running guest gives way to other work this often.
-const TICK: Duration = Duration::from_millis(1);
-/// The clock stops after this many ticks with no instance.
-const IDLE_TICKS: u32 = 200;
+use crate::{LoadError, cache, epochs};
 
 pub(crate) struct Runtime {
     pub(crate) engine: Engine,
@@ -46,10 +38,7 @@ fn start() -> wasmtime::Result<Runtime> {
     call::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     logging::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
 
-    let ticked = engine.clone();
-    let clock =
-        thread::Builder::new().name("baluster-epochs".into()).spawn(move || tick(&ticked))?;
-    CLOCK.get_or_init(|| clock.thread().clone());
+    epochs::start(&engine)?;
     Ok(Runtime { engine, linker })
 }
 
@@ -68,46 +57,4 @@ fn pool() -> PoolingAllocationConfig {
         .pagemap_scan(Enabled::Auto);
     pool.max_unused_warm_slots(32);
     pool
-}
-
-static CLOCK: OnceLock<Thread> = OnceLock::new();
-static CLOCK_STOPPED: AtomicBool = AtomicBool::new(false);
-static INSTANCES: AtomicUsize = AtomicUsize::new(0);
-
-fn tick(engine: &Engine) {
-    let mut idle = 0;
-    loop {
-        thread::sleep(TICK);
-        engine.increment_epoch();
-        idle = if INSTANCES.load(SeqCst) == 0 { idle + 1 } else { 0 };
-        if idle == IDLE_TICKS {
-            CLOCK_STOPPED.store(true, SeqCst);
-            if INSTANCES.load(SeqCst) == 0 {
-                thread::park();
-            }
-            CLOCK_STOPPED.store(false, SeqCst);
-            idle = 0;
-        }
-    }
-}
-
-/// One of the limited places for an instance. The clock runs while any is taken.
-pub(crate) struct Place(());
-
-impl Place {
-    pub(crate) fn take() -> Option<Self> {
-        let (taken, place) = (INSTANCES.fetch_add(1, SeqCst), Self(()));
-        if CLOCK_STOPPED.load(SeqCst)
-            && let Some(clock) = CLOCK.get()
-        {
-            clock.unpark();
-        }
-        (taken < MAX_INSTANCES as usize).then_some(place)
-    }
-}
-
-impl Drop for Place {
-    fn drop(&mut self) {
-        INSTANCES.fetch_sub(1, SeqCst);
-    }
 }

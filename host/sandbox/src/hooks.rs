@@ -16,13 +16,13 @@ use crate::state::State;
 /// Runs `$function` of the interface in `$field`. The timer is needed besides the epochs, which do
 /// not interrupt a guest that waits in the host.
 macro_rules! invoke {
-    ($plugin:ident, $call:ident, $field:ident.$function:ident($($argument:expr),*)) => {{
+    ($plugin:ident, $call:ident, $paths:expr, $field:ident.$function:ident($($argument:expr),*)) => {{
         let missing = || PluginFault::BadResult("nothing, since it does not export this hook".into());
         let hook = $plugin.linked.$field.as_ref().ok_or_else(missing)?;
-        let mut store = $plugin.context.store(false)?;
+        let mut store = State::store($plugin.linked.pre.engine(), &$plugin.context, false)?;
         let timeout = $plugin.context.options.timeout;
         let result = tokio::time::timeout(timeout, async {
-            let instance = $plugin.instantiate(&mut store, $call).await?;
+            let instance = $plugin.instantiate(&mut store, $call, $paths).await?;
             hook.load(&mut store, &instance)?.$function(&mut store, $($argument),*).await
         });
         match result.await {
@@ -42,6 +42,7 @@ impl Plugin {
         &self,
         store: &mut Store<State>,
         call: &CallInfo,
+        paths: Option<String>,
     ) -> wasmtime::Result<Instance> {
         let instance = self.linked.pre.instantiate_async(&mut *store).await?;
         if self.profile.no_snapshot.is_some() {
@@ -55,7 +56,7 @@ impl Plugin {
             // What it prints while configuring was shown at load.
             store.data().output.take();
         }
-        store.data_mut().begin(call);
+        store.data_mut().begin(call, paths);
         Ok(instance)
     }
 }
@@ -67,8 +68,9 @@ impl Redactor for Plugin {
         call: &CallInfo,
         segments: &[Segment<'_>],
     ) -> Result<Vec<Edit>, PluginFault> {
+        let paths = paths(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
-        let edits = invoke!(self, call, redactor.call_redact(&segments));
+        let edits = invoke!(self, call, paths, redactor.call_redact(&segments));
         Ok(edits.into_iter().map(lift_edit).collect())
     }
 }
@@ -80,8 +82,14 @@ impl RequestGuardrail for Plugin {
         call: &CallInfo,
         segments: &[Segment<'_>],
     ) -> Result<Verdict, PluginFault> {
+        let paths = paths(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
-        Ok(lift_verdict(invoke!(self, call, request_guardrail.call_check_request(&segments))))
+        Ok(lift_verdict(invoke!(
+            self,
+            call,
+            paths,
+            request_guardrail.call_check_request(&segments)
+        )))
     }
 }
 
@@ -96,6 +104,7 @@ impl AnswerGuardrail for Plugin {
         call: &CallInfo,
         pieces: &[Piece<'_>],
     ) -> Result<Review, PluginFault> {
+        let paths = paths(pieces.iter().map(|piece| &piece.segment));
         let pieces = pieces.iter().map(
             |&Piece { ref segment, context, starts_here, more_follows, .. }| {
                 answer_guardrail::Piece {
@@ -107,7 +116,7 @@ impl AnswerGuardrail for Plugin {
             },
         );
         let pieces: Vec<_> = pieces.collect();
-        let result = invoke!(self, call, answer_guardrail.call_check_answer(&pieces));
+        let result = invoke!(self, call, paths, answer_guardrail.call_check_answer(&pieces));
         let mut review = Review::default();
         review.verdict = lift_verdict(result.verdict);
         review.edits = result.edits.into_iter().map(lift_edit).collect();
@@ -132,8 +141,9 @@ impl ToolPolicy for Plugin {
         let tools: Vec<_> = tools.collect();
         // The text is not redacted yet, so it stays away from a plugin that could send it on.
         let segments = if self.context.client.is_some() { &[] } else { segments };
+        let paths = paths(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
-        let decisions = invoke!(self, call, tool_policy.call_judge_tools(&tools, &segments));
+        let decisions = invoke!(self, call, paths, tool_policy.call_judge_tools(&tools, &segments));
         let lift = |decision| match decision {
             tool_policy::Decision::Allow => Decision::Allow,
             tool_policy::Decision::Confirm => Decision::Confirm,
@@ -154,8 +164,22 @@ impl ToolCallGuardrail for Plugin {
             name: &tool_call.name,
             arguments: &tool_call.arguments,
         };
-        Ok(lift_verdict(invoke!(self, call, tool_call_guardrail.call_check_tool_call(tool_call))))
+        Ok(lift_verdict(invoke!(
+            self,
+            call,
+            None,
+            tool_call_guardrail.call_check_tool_call(tool_call)
+        )))
     }
+}
+
+/// The `paths` fact. A record of the WIT cannot gain a field, so they travel beside the segments.
+fn paths<'a>(segments: impl Iterator<Item = &'a Segment<'a>> + Clone) -> Option<String> {
+    let lines = segments.map(|segment| segment.path.unwrap_or_default());
+    lines
+        .clone()
+        .any(|line| !line.is_empty())
+        .then(|| lines.flat_map(|line| [line, "\n"]).collect())
 }
 
 fn lower<'a>(segment: &Segment<'a>) -> types::Segment<'a> {

@@ -1,6 +1,5 @@
 //! Checks a component against the WIT package, and finds its hooks.
 
-use serde::{Deserialize, Serialize};
 use wasmtime::component::{Component, InstancePre};
 
 use crate::LoadError;
@@ -8,50 +7,11 @@ use crate::bindings::{
     answer_guardrail, lifecycle, request_guardrail, request_redactor, tool_call_guardrail,
     tool_policy,
 };
-use crate::engine::Runtime;
+use crate::engine::runtime;
+use crate::profile::Hook;
 use crate::state::State;
 
-/// The version of the WIT package `baluster:plugin`.
-pub const INTERFACE_VERSION: &str = "0.1.0";
 const COMPATIBLE: &str = "0.1.";
-
-/// A hook of the plugin interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Hook {
-    /// Rewrites requests.
-    RequestRedactor,
-    /// Allows or blocks requests.
-    RequestGuardrail,
-    /// Allows, edits or blocks answers.
-    AnswerGuardrail,
-    /// Decides which tools the model sees.
-    ToolPolicy,
-    /// Allows or blocks the model's tool calls.
-    ToolCallGuardrail,
-}
-
-impl Hook {
-    const ALL: [Self; 5] = [
-        Self::RequestRedactor,
-        Self::RequestGuardrail,
-        Self::AnswerGuardrail,
-        Self::ToolPolicy,
-        Self::ToolCallGuardrail,
-    ];
-
-    /// The name of its interface.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::RequestRedactor => "request-redactor",
-            Self::RequestGuardrail => "request-guardrail",
-            Self::AnswerGuardrail => "answer-guardrail",
-            Self::ToolPolicy => "tool-policy",
-            Self::ToolCallGuardrail => "tool-call-guardrail",
-        }
-    }
-}
 
 pub(crate) fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
     match bytes {
@@ -75,7 +35,8 @@ pub(crate) struct Linked {
 }
 
 impl Linked {
-    pub(crate) fn new(runtime: &Runtime, bytes: &[u8]) -> Result<Self, LoadError> {
+    pub(crate) fn new(bytes: &[u8]) -> Result<Self, LoadError> {
+        let runtime = runtime()?;
         let component = Component::from_binary(&runtime.engine, bytes)
             .map_err(|error| LoadError::Invalid(error.root_cause().to_string()))?;
         let shape = component.component_type();

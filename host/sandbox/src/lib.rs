@@ -6,7 +6,9 @@
 
 mod bindings;
 mod cache;
+mod context;
 mod engine;
+mod epochs;
 mod error;
 mod hooks;
 mod interface;
@@ -16,12 +18,13 @@ mod network;
 mod options;
 mod output;
 mod plugin;
+mod profile;
 mod settings;
 mod snapshot;
 mod state;
 
 pub use cache::bypass_cache;
 pub use error::LoadError;
-pub use interface::{Hook, INTERFACE_VERSION};
 pub use options::{HttpGrant, Listener, Note, Options, ReadGrant};
-pub use plugin::{Description, Plugin, Profile};
+pub use plugin::Plugin;
+pub use profile::{Description, Hook, INTERFACE_VERSION, Profile};

@@ -13,24 +13,27 @@ use wasmtime::component::Instance;
 use wasmtime_wizer::Wizer;
 
 use crate::bindings::lifecycle;
+use crate::context::Context;
 use crate::interface::{Linked, check_header};
-use crate::state::{Context, State};
-use crate::{
-    Description, Hook, LoadError, Options, Plugin, Profile, cache, engine, network, settings,
-    snapshot,
-};
+use crate::state::State;
+use crate::{Description, Hook, LoadError, Options, Profile, cache, network, settings, snapshot};
 
 /// Configuring may take this long, or the plugin's own timeout if that is longer.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Blocks while it compiles.
-pub(crate) fn load(bytes: &[u8], options: Options, use_cache: bool) -> Result<Plugin, LoadError> {
+pub(crate) fn load(
+    bytes: &[u8],
+    options: Options,
+    use_cache: bool,
+) -> Result<(Profile, Linked, Arc<Context>), LoadError> {
     let context = context(bytes, options)?;
     let digest = hex::encode(Sha256::digest(bytes));
     let entry = cache::Entry::locate(&digest, &context).filter(|_| use_cache);
-    let cached = entry.as_ref().and_then(cache::Entry::read).and_then(|(profile, snapshot)| {
-        Some((profile, Linked::new(context.runtime, &snapshot).ok()?))
-    });
+    let cached = entry
+        .as_ref()
+        .and_then(cache::Entry::read)
+        .and_then(|(profile, snapshot)| Some((profile, Linked::new(&snapshot).ok()?)));
     let (profile, linked) = match cached {
         Some(cached) => cached,
         None => Handle::current().block_on(prepare(bytes, digest, &context, entry))?,
@@ -38,7 +41,7 @@ pub(crate) fn load(bytes: &[u8], options: Options, use_cache: bool) -> Result<Pl
     if profile.active.contains(&Hook::RequestRedactor) && context.client.is_some() {
         return Err(LoadError::NetworkedRedactor);
     }
-    Ok(Plugin { profile, linked, context })
+    Ok((profile, linked, context))
 }
 
 /// Blocks while it compiles.
@@ -46,7 +49,7 @@ pub(crate) fn describe(bytes: &[u8]) -> Result<Description, LoadError> {
     let context = context(bytes, Options::default())?;
     let instrumented =
         Wizer::new().instrument_component(bytes).map(|(_, instrumented)| instrumented);
-    let linked = Linked::new(context.runtime, instrumented.as_deref().unwrap_or(bytes))?;
+    let linked = Linked::new(instrumented.as_deref().unwrap_or(bytes))?;
     let started = Handle::current().block_on(Started::new(
         &linked,
         &context,
@@ -60,7 +63,7 @@ fn context(bytes: &[u8], options: Options) -> Result<Arc<Context>, LoadError> {
     let client = (!options.http.is_empty()).then(|| network::client(&options.http)).transpose();
     let client = client.map_err(|error| LoadError::Engine(error.to_string()))?;
     let settings = Value::Object(options.settings.clone()).to_string();
-    Ok(Arc::new(Context { runtime: engine::runtime()?, options, settings, client }))
+    Ok(Arc::new(Context { options, settings, client }))
 }
 
 async fn prepare(
@@ -71,8 +74,7 @@ async fn prepare(
 ) -> Result<(Profile, Linked), LoadError> {
     let (wizer, began) = (Wizer::new(), Instant::now());
     let instrumented = wizer.instrument_component(bytes);
-    let linked =
-        Linked::new(context.runtime, instrumented.as_ref().map_or(bytes, |(_, bytes)| bytes))?;
+    let linked = Linked::new(instrumented.as_ref().map_or(bytes, |(_, bytes)| bytes))?;
     let compile_time = began.elapsed();
     let mut started = Started::new(&linked, context, digest).await?;
     settings::check(
@@ -101,8 +103,7 @@ async fn prepare(
             wizer.snapshot_component(&plan, &mut reader).await.ok().filter(|_| !reader.failed);
         let snapshot = snapshot.ok_or("its memory could not be read")?;
         let began = Instant::now();
-        let linked = Linked::new(context.runtime, &snapshot)
-            .map_err(|error| format!("its snapshot {error}"))?;
+        let linked = Linked::new(&snapshot).map_err(|error| format!("its snapshot {error}"))?;
         Ok((linked, snapshot, began.elapsed()))
     };
     match snapshot.await {
@@ -129,8 +130,8 @@ impl Started {
         context: &Arc<Context>,
         digest: String,
     ) -> Result<Self, LoadError> {
-        let mut store =
-            context.store(true).map_err(|fault| LoadError::Start(format!("it {fault}")))?;
+        let mut store = State::store(linked.pre.engine(), context, true)
+            .map_err(|fault| LoadError::Start(format!("it {fault}")))?;
         let instance =
             step(context, &mut store, async |store| linked.pre.instantiate_async(store).await)
                 .await?;

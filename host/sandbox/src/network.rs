@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-use crate::state::Context;
+use crate::context::Context;
 use crate::{HttpGrant, Note};
 
 /// The most bytes in a request's or a response's body.

@@ -1,15 +1,14 @@
-//! A loaded plugin, and what is known about it.
+//! A loaded plugin.
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::Duration;
 
-use baluster_chat::hooks::Reading;
-use serde::{Deserialize, Serialize};
-
+use crate::context::Context;
+use crate::error::LoadError;
 use crate::interface::Linked;
-use crate::state::Context;
-use crate::{Hook, LoadError, Options, load};
+use crate::load;
+use crate::options::Options;
+use crate::profile::{Description, Profile};
 
 /// A configured component. It implements every trait of [`baluster_chat::hooks`]; call those in
 /// [`Profile::active`].
@@ -19,46 +18,10 @@ pub struct Plugin {
     pub(crate) context: Arc<Context>,
 }
 
-/// What a component is, whatever its settings.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Description {
-    /// The name that it gives itself.
-    pub name: String,
-    /// Its own version.
-    pub version: String,
-    /// A JSON Schema of its settings.
-    pub settings_schema: String,
-    /// The SHA-256 of its file, in hex.
-    pub digest: String,
-    /// The hooks that it exports.
-    pub exported: Vec<Hook>,
-    /// The interfaces that it imports.
-    pub imports: Vec<String>,
-}
-
-/// What a component is with its settings.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Profile {
-    /// The component.
-    pub description: Description,
-    /// The hooks that these settings use.
-    pub active: Vec<Hook>,
-    /// How it reads a stream.
-    pub reading: Reading,
-    /// Why each instance is configured anew, if it is.
-    pub no_snapshot: Option<String>,
-    /// How long it and its snapshot took to compile, or to come from the compilation cache.
-    pub compile_time: Duration,
-    /// How long `configure` took.
-    pub configure_time: Duration,
-}
-
 impl Plugin {
     /// Compiles and configures a component on a blocking thread.
     pub async fn load(component: Cow<'static, [u8]>, options: Options) -> Result<Self, LoadError> {
-        blocking(move || load::load(&component, options, true)).await
+        blocking(move || Self::from_bytes(&component, options, true)).await
     }
 
     /// Like [`Self::load`], but runs `configure` even if its snapshot is cached.
@@ -66,7 +29,12 @@ impl Plugin {
         component: Cow<'static, [u8]>,
         options: Options,
     ) -> Result<Self, LoadError> {
-        blocking(move || load::load(&component, options, false)).await
+        blocking(move || Self::from_bytes(&component, options, false)).await
+    }
+
+    fn from_bytes(component: &[u8], options: Options, use_cache: bool) -> Result<Self, LoadError> {
+        let (profile, linked, context) = load::load(component, options, use_cache)?;
+        Ok(Self { profile, linked, context })
     }
 
     /// Asks a component what it is, without configuring it.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use baluster_chat::PluginFault;
 use baluster_chat::hooks::CallInfo;
 use wasmtime::component::ResourceTable;
-use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
+use wasmtime::{Engine, PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{
     Deterministic, FsPerms, HostMonotonicClock, HostWallClock, I32Exit, WasiCtx, WasiCtxView,
     WasiView,
@@ -14,26 +14,19 @@ use wasmtime_wasi::{
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::bindings::{call, logging};
-use crate::engine::{Place, Runtime};
+use crate::context::Context;
+use crate::epochs::Ticking;
 use crate::limits::{MAX_HANDLES, MAX_TRANSFER, Memory};
 use crate::network::Network;
+use crate::options::Note;
 use crate::output::Output;
-use crate::{Note, Options};
-
-/// What every instance of one plugin shares.
-pub(crate) struct Context {
-    pub(crate) runtime: &'static Runtime,
-    pub(crate) options: Options,
-    /// The settings as JSON.
-    pub(crate) settings: String,
-    /// Present with an `http` grant.
-    pub(crate) client: Option<reqwest::Client>,
-}
 
 pub(crate) struct State {
     context: Arc<Context>,
     /// Absent while the plugin is being configured.
     call: Option<CallInfo>,
+    /// The paths of the hook's segments, one on each line, if any has one.
+    paths: Option<String>,
     /// Its clock and randomness are fixed, or no two snapshots would be alike for the cache.
     repeatable: bool,
     /// Built on first use: most calls need no WASI.
@@ -43,26 +36,31 @@ pub(crate) struct State {
     memory: Memory,
     pub(crate) handles: ResourceTable,
     pub(crate) output: Output,
-    _place: Place,
+    _ticking: Ticking,
 }
 
-impl Context {
-    pub(crate) fn store(self: &Arc<Self>, repeatable: bool) -> Result<Store<State>, PluginFault> {
+impl State {
+    pub(crate) fn store(
+        engine: &Engine,
+        context: &Arc<Context>,
+        repeatable: bool,
+    ) -> Result<Store<State>, PluginFault> {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(MAX_HANDLES);
         let state = State {
-            _place: Place::take().ok_or(PluginFault::Overloaded)?,
-            context: Arc::clone(self),
+            _ticking: Ticking::start().ok_or(PluginFault::Overloaded)?,
+            context: Arc::clone(context),
             call: None,
+            paths: None,
             repeatable,
             wasi: None,
             http: WasiHttpCtx::new(),
-            network: Network::new(Arc::clone(self)),
-            memory: Memory::new(self.options.memory),
+            network: Network::new(Arc::clone(context)),
+            memory: Memory::new(context.options.memory),
             handles,
             output: Output::default(),
         };
-        let mut store = Store::new(&self.runtime.engine, state);
+        let mut store = Store::new(engine, state);
         store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(MAX_TRANSFER);
         store.set_epoch_deadline(2);
@@ -72,12 +70,10 @@ impl Context {
         });
         Ok(store)
     }
-}
 
-impl State {
     /// Ends the configuration of this instance.
-    pub(crate) fn begin(&mut self, call: &CallInfo) {
-        self.call = Some(call.clone());
+    pub(crate) fn begin(&mut self, call: &CallInfo, paths: Option<String>) {
+        (self.call, self.paths) = (Some(call.clone()), paths);
         self.network.open();
     }
 
@@ -148,6 +144,7 @@ impl call::Host for State {
         let fact = match name.as_str() {
             "model" => call.model.as_deref()?,
             "provider" => call.provider.as_deref()?,
+            "paths" => self.paths.as_deref()?,
             "caller" => call.caller_name()?,
             "prompt-name" => &call.prompt.as_ref()?.name,
             "prompt-version" => &call.prompt.as_ref()?.version,

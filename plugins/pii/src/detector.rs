@@ -59,7 +59,7 @@ impl Detector {
         {
             return None;
         }
-        let cues = Cues::new(&self.vocabulary, behind, text.key());
+        let cues = Cues::new(&self.vocabulary, behind, text);
         let found = |kind, end: Option<usize>| end.map(|end| (kind, end));
         let email = || found(Identifier::Email, email::end(text, at));
         let ipv6 = || found(Identifier::Ip, ip::v6_end(text, at));

@@ -3,7 +3,7 @@
 use baluster_sdk::Reader;
 
 use crate::formats::Alphabet;
-use crate::name::{Expected, QUOTES, assigned, named};
+use crate::name::{Expected, QUOTES, assigned, under_keys};
 use crate::value;
 
 /// A value is judged by this much of it, so that refusing a long run takes bounded time.
@@ -15,7 +15,7 @@ const CLOSERS: [char; 9] = ['.', ',', ';', ':', ')', ']', '}', '>', '*'];
 pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static str, usize)> {
     let quote = behind.chars().next_back().filter(|c| QUOTES.contains(c));
     let expected = match behind {
-        "" => named(text.key()?),
+        "" => under_keys(text.key()?, text.path()),
         _ if quote.is_some() => assigned(behind.strip_suffix(QUOTES)?.trim_end_matches('\\'), true),
         _ => assigned(behind, false),
     }?;

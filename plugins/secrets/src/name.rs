@@ -54,6 +54,12 @@ const HARMLESS_NAMES: &[&str] = &[
     "publickeytoken",
 ];
 
+/// Under a secret's name, keys that end in these describe it and do not hold it.
+const DESCRIPTIVE_NAMES: &str = "id ids name names type kind algorithm alg method format policy hint \
+    hash digest checksum fingerprint etag version revision url uri arn ref path file label title \
+    description provider source user username login email owner by date time at prefix scope scopes \
+    region host issuer audience subject status state metadata public publickey sha sha256 kid";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Expected {
     Password,
@@ -134,17 +140,44 @@ fn without_type(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-pub(crate) fn named(name: &str) -> Option<Expected> {
+/// What the keys above a value in JSON lead one to expect: its own, or else the next two out.
+pub(crate) fn under_keys(key: &str, path: Option<&str>) -> Option<Expected> {
+    let outer = path.into_iter().flat_map(|path| path.rsplit('/').skip(1).take(2));
+    for name in [key].into_iter().chain(outer) {
+        let expected = named(name).or_else(|| named(name.strip_suffix(['s', 'S'])?));
+        if expected.is_some() || is_descriptive(name) {
+            return expected;
+        }
+    }
+    None
+}
+
+/// By its last word, as in `secret_name` and `createdAt`.
+fn is_descriptive(name: &str) -> bool {
+    let word = name.rsplit(['_', '-', '.', ' ']).next().unwrap_or(name);
+    let capital = word
+        .trim_end_matches(|c: char| c.is_ascii_uppercase())
+        .rfind(|c: char| c.is_ascii_uppercase());
+    let last = capital.and_then(|at| word.get(at..)).unwrap_or(word);
+    DESCRIPTIVE_NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(last))
+        || name.ends_with("ID")
+        || ends_in_any(name, HARMLESS_NAMES)
+}
+
+fn ends_in_any(name: &str, endings: &[&str]) -> bool {
     let letters = || {
         let spelled = name.bytes().rev().take(32).filter(|byte| !b"_-. ".contains(byte));
         spelled.map(|byte| byte.to_ascii_lowercase())
     };
-    let ends_with = |ending: &&str| letters().take(ending.len()).eq(ending.bytes().rev());
-    let is_any = |endings: &[&str]| endings.iter().any(ends_with);
+    endings.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+}
+
+fn named(name: &str) -> Option<Expected> {
     let is_pass = name.get(name.len().saturating_sub(5)..).is_some_and(|end| end == "_PASS");
-    if is_pass || is_any(PASSWORD_NAMES) {
+    if is_pass || ends_in_any(name, PASSWORD_NAMES) {
         Some(Expected::Password)
     } else {
-        (is_any(KEY_NAMES) && !is_any(HARMLESS_NAMES)).then_some(Expected::Key)
+        (ends_in_any(name, KEY_NAMES) && !ends_in_any(name, HARMLESS_NAMES))
+            .then_some(Expected::Key)
     }
 }

@@ -160,7 +160,8 @@ impl<E: Export<Plugin: crate::AnswerGuardrail>> answer_guardrail::Guest for Comp
             starts_here: piece.starts_here,
             more_follows: piece.more_follows,
         };
-        let pieces = Vec::leak(pieces.into_iter().enumerate().map(lift).collect());
+        let pieces: &mut [Piece] = Vec::leak(pieces.into_iter().enumerate().map(lift).collect());
+        add_paths(pieces.iter_mut().map(|piece| &mut piece.segment));
         let review =
             Self::run(|plugin, call| crate::AnswerGuardrail::check_answer(plugin, call, pieces))?;
         let lower =
@@ -213,7 +214,20 @@ fn interface(hook: Hook) -> &'static str {
 
 /// Leaks, because the instance is discarded after the hook and freeing would only cost time.
 fn lift_segments(segments: Vec<types::Segment>) -> &'static [Segment] {
-    Vec::leak(segments.into_iter().enumerate().map(lift_segment).collect())
+    let segments = Vec::leak(segments.into_iter().enumerate().map(lift_segment).collect());
+    add_paths(segments.iter_mut());
+    segments
+}
+
+/// The interface's record has no field for them, so the host gives them as a fact.
+fn add_paths<'a>(segments: impl Iterator<Item = &'a mut Segment>) {
+    let mut keyed = segments.filter(|segment| segment.key.is_some()).peekable();
+    let Some(paths) = keyed.peek().and_then(|_| Call::default().get("paths")) else { return };
+    let mut paths = paths.split('\n').enumerate();
+    for segment in keyed {
+        let own = paths.find(|(index, _)| *index == segment.index).map(|(_, path)| path);
+        segment.path = own.filter(|path| !path.is_empty()).map(str::to_owned);
+    }
 }
 
 fn lift_segment((index, segment): (usize, types::Segment)) -> Segment {
@@ -236,7 +250,8 @@ fn lift_segment((index, segment): (usize, types::Segment)) -> Segment {
         "metadata" => Kind::Metadata,
         _ => Kind::Other,
     };
-    Segment { index, role, kind, message: segment.message, key: segment.key, text: segment.text }
+    let types::Segment { message, key, text, .. } = segment;
+    Segment { index, role, kind, message, key, path: None, text }
 }
 
 fn lower_edits(edits: Vec<Edit>) -> Vec<types::Edit> {

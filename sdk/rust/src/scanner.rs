@@ -86,17 +86,24 @@ fn search<'s, S: Scanner + ?Sized>(
 pub struct Reader<'t> {
     text: &'t str,
     key: Option<&'t str>,
+    path: Option<&'t str>,
     reached_end: Cell<bool>,
 }
 
 impl<'t> Reader<'t> {
     fn new(text: &'t str, segment: &'t Segment) -> Self {
-        Self { text, key: segment.key.as_deref(), reached_end: Cell::new(false) }
+        let (key, path) = (segment.key.as_deref(), segment.path.as_deref());
+        Self { text, key, path, reached_end: Cell::new(false) }
     }
 
     /// The JSON key above the text, if it has one.
     pub fn key(&self) -> Option<&'t str> {
         self.key
+    }
+
+    /// The [keys down to the text](Segment::path), if it is nested in JSON.
+    pub fn path(&self) -> Option<&'t str> {
+        self.path
     }
 
     /// The character at an offset, or `None` at the end.

@@ -35,9 +35,9 @@ pub enum Kind {
     Reasoning,
     /// Reasoning that the provider signs. The host discards edits to it.
     SignedReasoning,
-    /// A string value in a tool call's arguments.
+    /// A tool call's arguments, or a value in them.
     ToolArguments,
-    /// A tool's result, or a string value in one.
+    /// A tool's result, or a value in one.
     ToolResult,
     /// An attached document, search result or citation.
     Document,
@@ -61,8 +61,11 @@ pub struct Segment {
     pub kind: Kind,
     /// The position of its message in the conversation, if it belongs to one.
     pub message: Option<u32>,
-    /// For a string value inside JSON, the nearest key above it.
+    /// For a value inside JSON, the nearest key above it, or the name that it is paired with.
     pub key: Option<String>,
+    /// For a value in a tool's JSON, the last few keys down to it, as in `user/password/current`.
+    /// Absent if it would only repeat `key`.
+    pub path: Option<String>,
     /// The text.
     pub text: String,
 }
@@ -70,7 +73,7 @@ pub struct Segment {
 impl Segment {
     /// A segment for a test, at index 0.
     pub fn new(role: Role, kind: Kind, text: impl Into<String>) -> Self {
-        Self { index: 0, role, kind, message: None, key: None, text: text.into() }
+        Self { index: 0, role, kind, message: None, key: None, path: None, text: text.into() }
     }
 
     /// A user's message for a test.

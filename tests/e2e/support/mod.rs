@@ -14,6 +14,7 @@ pub use wire::*;
 pub const PII: &str = "component = 'bundled:pii'";
 pub const PII_ANSWERS: &str = "component = 'bundled:pii'\nsettings.answers = true";
 pub const PII_RESTORED: &str = "component = 'bundled:pii'\nrestore = true";
+pub const SECRETS: &str = "component = 'bundled:secrets'";
 pub const ALL_TOOLS: &str = "component = 'bundled:tool-rules'\nsettings.allow = ['*']";
 pub const BLOCKING_POLICY: &str = r"component = 'bundled:content-policy'
 [settings]

@@ -15,6 +15,7 @@ use super::{APIS, Api, Said, says, sse};
 #[derive(Clone)]
 pub struct Sent {
     pub path: String,
+    pub query: Option<String>,
     pub headers: HeaderMap,
     pub raw: String,
     pub json: Value,
@@ -103,6 +104,7 @@ impl Provider {
             let raw = String::from_utf8_lossy(&bytes).into_owned();
             served.respond(Sent {
                 path: uri.path().into(),
+                query: uri.query().map(Into::into),
                 headers,
                 json: serde_json::from_str(&raw).unwrap_or_default(),
                 raw,
@@ -142,6 +144,10 @@ impl Provider {
 
     pub fn script(&self, script: impl FnMut(&Sent) -> Canned + Send + 'static) {
         *self.script.lock().unwrap() = Box::new(script);
+    }
+
+    pub fn will_send(&self, canned: Canned) {
+        self.script(move |_| canned.clone());
     }
 
     pub fn will_say(&self, said: &[Said]) {

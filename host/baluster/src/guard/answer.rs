@@ -1,31 +1,41 @@
-//! Guardrails on texts that are complete: a buffered answer, or the whole parts of a stream.
+//! Guardrails on texts that are complete: a buffered answer, an error's body, or the whole parts
+//! of a stream.
 
 use std::sync::Arc;
 
+use baluster_chat::api::{Api, Contents, Passage, write_back};
 use baluster_chat::hooks::{AnswerGuardrail, Piece, Review, Segment};
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Codec, Slot, Slots};
+use baluster_chat::{Error, PluginFault};
 use baluster_sandbox::Hook;
 
-use super::texts::Texts;
+use super::texts::{Editor, Texts};
 use super::{Guard, edits};
 use crate::plugins::Plugin;
-use crate::{Error, PluginFault};
 
 impl Guard {
     pub(crate) async fn inspect_answer(
         &mut self,
-        codec: &dyn Codec,
+        api: &dyn Api,
         answer: &mut Json,
+        may_call_tools: bool,
     ) -> Result<(), Error> {
-        let mut slots = Slots::default();
-        codec.answer_text(answer, &mut slots);
-        let slots = self.set_aside(slots);
-        self.rewrite_whole(slots).await?;
-        for call in codec.answer_calls(answer) {
-            self.check_call(&call).await?;
+        self.rewrite_document(answer, api.read_answer(answer)).await?;
+        for call in api.answer_calls(answer).iter().filter(|_| may_call_tools) {
+            self.check_call(api, call).await?;
         }
         Ok(())
+    }
+
+    /// A provider's error can quote the request or the model, so its body is an answer too.
+    pub(crate) async fn inspect_error(&mut self, api: &dyn Api, mut error: Error) -> Error {
+        if let Error::Provider(provider) = &mut error
+            && let Some(body) = &mut provider.body
+            && let Err(error) = self.rewrite_document(body, api.read_answer(body)).await
+        {
+            return error;
+        }
+        error
     }
 
     /// Whether any plugin or mask is concerned with an answer's text.
@@ -33,42 +43,41 @@ impl Guard {
         !self.masks.is_empty() || self.set.with(|plugin| &plugin.answer_guardrail).next().is_some()
     }
 
-    /// Counts what cannot be inspected, and empties what would repeat the text unedited.
-    pub(super) fn set_aside<'a>(&self, slots: Slots<'a>) -> Vec<Slot<'a>> {
-        if slots.opaque > 0 {
-            self.record.report().uninspected += slots.opaque;
+    pub(super) async fn rewrite_document(
+        &mut self,
+        document: &mut Json,
+        mut contents: Contents,
+    ) -> Result<(), Error> {
+        self.record.report().uninspected += self.set_aside(&mut contents);
+        let mut changes = self.rewrite(contents.passages).await?.into_changes();
+        if self.enforces_on_answers() {
+            changes.append(&mut contents.copies);
         }
-        if !slots.copies.is_empty() && self.enforces_on_answers() {
-            for copy in slots.copies {
-                *copy = match copy {
-                    Json::Array(_) => Vec::new().into(),
-                    Json::String(_) => "".into(),
-                    _ => Json::Null,
-                };
-            }
-        }
-        slots.texts
+        write_back(document, changes);
+        Ok(())
     }
 
-    /// Runs the answer guardrails, and then restores.
-    pub(crate) async fn rewrite_whole(&mut self, slots: Vec<Slot<'_>>) -> Result<(), Error> {
+    /// Runs the answer guardrails, and then restores the masks.
+    pub(crate) async fn rewrite(&mut self, passages: Vec<Passage>) -> Result<Texts, Error> {
         if !self.reads_answers() {
-            return Ok(());
+            return Ok(Texts::unread(passages));
         }
-        let (set, mut texts) = (Arc::clone(&self.set), Texts::new(slots)?);
+        let (set, mut texts) = (Arc::clone(&self.set), Texts::new(passages, self.answer_is_json)?);
         if texts.is_empty() {
-            return Ok(());
+            return Ok(texts);
         }
         for (plugin, guardrail) in set.with(|plugin| &plugin.answer_guardrail) {
             let pieces: Vec<_> = texts.segments().into_iter().map(Piece::whole).collect();
             if let Some(review) = self.review(plugin, guardrail, &pieces).await? {
-                self.edit(plugin, "redact", &mut texts, &review.edits);
+                let edits = self.align(plugin, &texts, review.edits);
+                self.edit(plugin, "redact", &mut texts, &edits);
             }
         }
         if !self.masks.is_empty() {
-            texts.apply(&self.masks.restore(&texts.segments()));
+            let edits = texts.align(self.masks.restore(&texts.segments()));
+            texts.apply(&edits, Editor::Masks);
         }
-        Ok(())
+        Ok(texts)
     }
 
     /// Calls one answer hook, and acts on its verdict. Its edits and holds are valid.
@@ -93,8 +102,8 @@ impl Guard {
             }
             Ok(review)
         };
-        let review = self.run(plugin, Hook::AnswerGuardrail, checked).await?;
-        review.as_ref().map(|review| self.rule(plugin, &review.verdict)).transpose()?;
+        let review = self.run_hook(plugin, Hook::AnswerGuardrail, checked).await?;
+        review.as_ref().map(|review| self.act_on_verdict(plugin, &review.verdict)).transpose()?;
         Ok(review)
     }
 }

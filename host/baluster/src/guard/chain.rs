@@ -1,163 +1,145 @@
-//! Passes growing texts through the answer guardrails, each on the output of the one before, and
-//! then restores them. Each link releases what later text cannot change, and holds the rest.
+//! Passes streamed texts through the answer guardrails, each on the output of the one before, and
+//! then restores their masks. Each plugin releases what later text cannot change.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
-use baluster_chat::hooks::{AnswerGuardrail, Edit, Kind, Piece, Reading, Review, Segment, Verdict};
-use baluster_chat::json::Splice;
+use baluster_chat::api::Origin;
+use baluster_chat::hooks::{AnswerGuardrail, Piece, Reading, Review, Segment, Verdict};
+use baluster_chat::json::Text;
+use baluster_chat::{Error, PluginFault};
 
 use super::Guard;
-use super::edits::splices;
+use super::hold_back::HoldBack;
+use super::texts::is_main_answer;
 use crate::plugins::Plugin;
-use crate::{Error, PluginFault, Role};
 
-/// How much of a plugin's earlier input it sees again.
-const CONTEXT: usize = 256;
-/// With more than this held, a plugin is asked again only after a quarter more has come, which
-/// keeps the work linear.
-const SMALL_HOLD: usize = 512;
-
-/// One text on its way through the chain.
-pub(crate) struct Lane {
-    kind: Kind,
-    links: Vec<Link>,
-    unrestored: String,
-}
-
-impl Lane {
-    pub(crate) fn new(kind: Kind) -> Self {
-        Self { kind, links: Vec::new(), unrestored: String::new() }
-    }
-}
-
-/// What has arrived for one lane. The chain replaces `text` with what can be released.
-pub(crate) struct Step {
-    pub(crate) lane: Lane,
+/// What has newly arrived of one text. The chain replaces `text` with what can be released.
+#[derive(Debug)]
+pub(crate) struct Arrival {
+    /// Tells the texts of one answer apart.
+    pub(crate) serial: u64,
+    pub(crate) origin: Origin,
+    pub(crate) key: Option<Text>,
     pub(crate) text: String,
     pub(crate) ends: bool,
 }
 
-#[derive(Default)]
-struct Link {
-    context: String,
-    context_is_cut: bool,
-    pending: String,
-    /// The length of `pending` at which the plugin is asked again.
-    ask_at: usize,
-}
-
-impl Link {
-    fn piece(&self, kind: Kind, ends: bool) -> Piece<'_> {
-        let mut piece = Piece::whole(Segment::new(Role::Assistant, kind, &self.pending));
-        (piece.context, piece.starts_here, piece.more_follows) =
-            (&self.context, !self.context_is_cut, !ends);
-        piece
-    }
-
-    /// Takes the text before `hold`, with the edits that lie in it.
-    fn release(&mut self, hold: usize, edits: &[Edit]) -> String {
-        let released = Splice::apply(&self.pending[..hold], &splices(edits));
-        self.context.extend(self.pending.drain(..hold));
-        let excess = self.context.floor_char_boundary(self.context.len().saturating_sub(CONTEXT));
-        self.context_is_cut |= excess > 0;
-        self.context.drain(..excess);
-        self.context.shrink_to(4 * CONTEXT);
-        let held = self.pending.len();
-        self.ask_at = held + if held > SMALL_HOLD { held / 4 } else { 1 };
-        released
+impl Arrival {
+    fn segment(&self) -> Segment<'_> {
+        let mut segment = Segment::new(self.origin.role, self.origin.kind, &self.text);
+        segment.key = self.key.as_deref();
+        segment
     }
 }
 
-/// The state that the lanes of one answer share.
+/// What the plugins and the masks are holding of one text.
+struct Held {
+    /// One for each answer guardrail, in order.
+    by_plugin: Vec<HoldBack>,
+    /// What may be the start of a placeholder.
+    by_masks: String,
+}
+
+/// The held text of one answer.
 #[derive(Default)]
 pub(crate) struct Chain {
+    held: HashMap<u64, Held>,
     /// The plugins that are out for the rest of the answer, having failed or, in monitor mode, blocked.
     retired: Vec<usize>,
 }
 
 impl Chain {
-    pub(crate) async fn advance(&mut self, guard: &Guard, steps: &mut [Step]) -> Result<(), Error> {
-        let set = Arc::clone(&guard.set);
-        for (position, (plugin, guardrail)) in
-            set.with(|plugin| &plugin.answer_guardrail).enumerate()
-        {
-            for step in steps.iter_mut() {
-                let links = &mut step.lane.links;
-                links.resize_with(links.len().max(position + 1), Link::default);
-                links[position].pending.push_str(&step.text);
+    pub(crate) async fn advance(
+        &mut self,
+        guard: &Guard,
+        arrivals: &mut [Arrival],
+    ) -> Result<(), Error> {
+        let plugins = || guard.set.with(|plugin| &plugin.answer_guardrail);
+        let mut held = Vec::with_capacity(arrivals.len());
+        for arrival in &*arrivals {
+            let is_json =
+                guard.answer_is_json && is_main_answer(arrival.origin, arrival.key.is_some());
+            held.push(self.held.remove(&arrival.serial).unwrap_or_else(|| Held {
+                by_plugin: plugins().map(|_| HoldBack::new(is_json)).collect(),
+                by_masks: String::new(),
+            }));
+        }
+
+        for (position, (plugin, guardrail)) in plugins().enumerate() {
+            if self.retired.contains(&position) && !plugin.enforces() {
+                continue;
+            }
+            let mut own: Vec<_> =
+                held.iter_mut().map(|held| &mut held.by_plugin[position]).collect();
+            for (arrival, own) in arrivals.iter_mut().zip(&mut own) {
+                own.held.push_str(&arrival.text);
                 if plugin.enforces() {
-                    step.text.clear();
+                    arrival.text.clear();
                 }
             }
             if !self.retired.contains(&position)
-                && !ask(guard, plugin, guardrail, position, steps).await?
+                && !ask(guard, plugin, guardrail, arrivals, &mut own).await?
             {
                 self.retired.push(position);
             }
-            if self.retired.contains(&position) {
-                for step in steps.iter_mut() {
-                    let pending = std::mem::take(&mut step.lane.links[position].pending);
-                    step.text.push_str(if plugin.enforces() { &pending } else { "" });
+            if self.retired.contains(&position) && plugin.enforces() {
+                for (arrival, own) in arrivals.iter_mut().zip(own) {
+                    arrival.text.push_str(&std::mem::take(&mut own.held));
                 }
             }
         }
-        for step in steps
-            .iter_mut()
-            .filter(|step| !guard.masks.is_empty() && step.lane.kind != Kind::SignedReasoning)
-        {
-            step.lane.unrestored.push_str(&step.text);
-            step.text = guard.masks.release(step.lane.kind, &mut step.lane.unrestored, !step.ends);
+
+        for (arrival, mut held) in arrivals.iter_mut().zip(held) {
+            if !guard.masks.is_empty() {
+                held.by_masks.push_str(&arrival.text);
+                arrival.text =
+                    guard.masks.release(&arrival.segment(), &mut held.by_masks, !arrival.ends);
+            }
+            if !arrival.ends {
+                self.held.insert(arrival.serial, held);
+            }
         }
         Ok(())
     }
 }
 
-/// Calls one plugin once, for every lane that is due. Returns whether it stays in the chain.
+/// Calls one plugin once, for every text that is due. Returns whether it stays in the chain.
 async fn ask(
     guard: &Guard,
     plugin: &Plugin,
     guardrail: &dyn AnswerGuardrail,
-    position: usize,
-    steps: &mut [Step],
+    arrivals: &mut [Arrival],
+    own: &mut [&mut HoldBack],
 ) -> Result<bool, Error> {
     let (reading, window) =
         (plugin.summary.reading.unwrap_or(Reading::Window), plugin.summary.window);
-    let max_held = guard.record.shared().settings.max_held;
-    let is_due = |step: &Step| {
-        let Link { pending, ask_at, .. } = &step.lane.links[position];
-        let grown = pending.len() >= (*ask_at).min(max_held + 1)
-            && (reading != Reading::Window || pending.len() > window);
-        !pending.is_empty() && (step.ends || reading != Reading::Whole && grown)
-    };
-    let due: Vec<usize> = (0..steps.len()).filter(|index| is_due(&steps[*index])).collect();
+    let max_held = guard.guardrails.max_held;
+    // A text's end is shown even if nothing is held, since a rule may be about how it ends.
+    let is_due = |at: &usize| arrivals[*at].ends || own[*at].is_due(reading, window, max_held);
+    let due: Vec<usize> = (0..arrivals.len()).filter(is_due).collect();
     if !due.is_empty() {
         let pieces: Vec<_> = due
             .iter()
-            .map(|index| &steps[*index])
-            .map(|step| step.lane.links[position].piece(step.lane.kind, step.ends))
+            .map(|at| own[*at].piece(arrivals[*at].segment(), arrivals[*at].ends))
             .collect();
-        let Some(review) = guard
-            .review(plugin, guardrail, &pieces)
-            .await?
-            .filter(|review| review.verdict == Verdict::Allow)
-        else {
+        let review = guard.review(plugin, guardrail, &pieces).await?;
+        let Some(review) = review.filter(|review| review.verdict == Verdict::Allow) else {
             return Ok(false);
         };
-        let holds = holds(&review, &pieces, reading, window);
-        for (piece, (index, mut hold)) in due.into_iter().zip(holds).enumerate() {
-            let own = &review.edits[review.edits.partition_point(|edit| edit.segment < piece)..];
-            let own = &own[..own.partition_point(|edit| edit.segment == piece)];
-            let (settled, open) = own.split_at(own.partition_point(|edit| edit.range.end <= hold));
-            hold = open.first().map_or(hold, |edit| edit.range.start.min(hold));
-            guard.count_edits(plugin, "redact", settled);
-            let released = steps[index].lane.links[position].release(hold, settled);
+        let (holds, mut edits) = (holds(&review, &pieces, reading, window), &review.edits[..]);
+        for (piece, (at, hold)) in due.into_iter().zip(holds).enumerate() {
+            let (its_edits, later) =
+                edits.split_at(edits.partition_point(|it| it.segment == piece));
+            let (released, made) = own[at].release(hold, its_edits, arrivals[at].ends);
+            guard.count_edits(plugin, "redact", made);
             if plugin.enforces() {
-                steps[index].text = released;
+                arrivals[at].text = released;
             }
+            edits = later;
         }
     }
-    if steps.iter().any(|step| step.lane.links[position].pending.len() > max_held) {
-        return guard.fail(plugin, PluginFault::HeldTooMuch(max_held)).map(|()| false);
+    if own.iter().any(|own| own.held.len() > max_held) {
+        return guard.note_failure(plugin, PluginFault::HeldTooMuch(max_held)).map(|()| false);
     }
     Ok(true)
 }

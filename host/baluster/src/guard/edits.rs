@@ -2,18 +2,16 @@
 
 use std::cmp::Reverse;
 
+use baluster_chat::PluginFault;
 use baluster_chat::hooks::{Edit, Kind, Segment, Verdict};
 use baluster_chat::json::Splice;
-
-use crate::PluginFault;
 
 /// The most edits from one hook call.
 pub(super) const MAX_EDITS: usize = 250_000;
 /// A longer reason is cut.
 const MAX_REASON: usize = 1024;
 
-/// Sorts valid edits and merges those that overlap: the one that starts first, and then the
-/// longest, gives the rule and replacement for them all. Edits to signed text are dropped.
+/// Checks and [merges](merge) edits, and drops those to signed text.
 pub(super) fn accept(
     mut edits: Vec<Edit>,
     segments: &[Segment<'_>],
@@ -21,6 +19,10 @@ pub(super) fn accept(
     if edits.len() > MAX_EDITS {
         return Err(PluginFault::BadResult(format!("more than {MAX_EDITS} edits")));
     }
+    // The end of a stream can be an empty piece, of which a plugin may replace "all".
+    edits.retain(|edit| {
+        edit.range != (0..0) || segments.get(edit.segment).is_none_or(|it| !it.text.is_empty())
+    });
     for edit in &edits {
         check_rule(&edit.rule)?;
         let bad = |problem: &str| Err(PluginFault::BadResult(format!("an edit {problem}")));
@@ -35,6 +37,12 @@ pub(super) fn accept(
         }
     }
     edits.retain(|edit| segments[edit.segment].kind != Kind::SignedReasoning);
+    Ok(merge(edits))
+}
+
+/// Sorts edits and merges those that overlap: the one that starts first, and then the longest,
+/// gives the rule and replacement for them all.
+pub(super) fn merge(mut edits: Vec<Edit>) -> Vec<Edit> {
     edits.sort_by_key(|edit| (edit.segment, edit.range.start, Reverse(edit.range.end)));
     edits.dedup_by(|next, kept| {
         let overlaps = next.segment == kept.segment && next.range.start < kept.range.end;
@@ -43,7 +51,7 @@ pub(super) fn accept(
         }
         overlaps
     });
-    Ok(edits)
+    edits
 }
 
 pub(super) fn tidy(mut verdict: Verdict) -> Verdict {

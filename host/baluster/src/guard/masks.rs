@@ -6,14 +6,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use baluster_chat::api::Origin;
 use baluster_chat::hooks::{Edit, Kind, Segment};
 use baluster_chat::json::{Splice, Text};
+use baluster_chat::{Error, Role};
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
 
 use super::edits::{MAX_EDITS, splices};
-use crate::{Error, Role};
+use super::texts::is_main_answer;
 
 /// Letters alone, so that no later redactor takes a tag for a number. Twelve carry 56 bits.
 const TAG_LETTERS: usize = 12;
@@ -25,7 +27,7 @@ pub(super) struct Masks {
     /// From placeholder to value.
     values: BTreeMap<String, String>,
     /// The answer's text is a JSON document, so a value is escaped as it goes back in.
-    pub(super) text_is_json: bool,
+    pub(super) answer_is_json: bool,
 }
 
 /// A value, from where it was first found.
@@ -68,8 +70,7 @@ impl Masks {
         }
         for Found { value, placeholder, .. } in &found {
             // An earlier redactor's placeholder may lie inside this value.
-            let value =
-                Splice::apply(value, &splices(&self.restorations(0, Kind::Metadata, value)));
+            let value = Splice::apply(value, &splices(&self.restorations(0, value, false)));
             self.values.insert(placeholder.clone(), value);
         }
         let maskable = |segment: &Segment<'_>| {
@@ -81,13 +82,16 @@ impl Masks {
 
     /// The edits that put the real values back.
     pub(super) fn restore(&self, segments: &[Segment<'_>]) -> Vec<Edit> {
-        let unsigned = segments
-            .iter()
-            .enumerate()
-            .filter(|(_, segment)| segment.kind != Kind::SignedReasoning);
-        unsigned
-            .flat_map(|(index, segment)| self.restorations(index, segment.kind, segment.text))
-            .collect()
+        let restorations = |(index, segment): (usize, &Segment<'_>)| match segment.kind {
+            Kind::SignedReasoning => Vec::new(),
+            _ => self.restorations(index, segment.text, self.is_json(segment)),
+        };
+        segments.iter().enumerate().flat_map(restorations).collect()
+    }
+
+    fn is_json(&self, segment: &Segment<'_>) -> bool {
+        let origin = Origin::new(segment.role, segment.kind);
+        self.answer_is_json && is_main_answer(origin, segment.key.is_some())
     }
 
     /// The edits that mask every value again.
@@ -102,8 +106,16 @@ impl Masks {
     }
 
     /// Restores and takes what can be released of a streamed text, which is all but the start of a
-    /// placeholder at its end.
-    pub(super) fn release(&self, kind: Kind, pending: &mut String, more_follows: bool) -> String {
+    /// placeholder at its end. `like` has the text's role, kind and key.
+    pub(super) fn release(
+        &self,
+        like: &Segment<'_>,
+        pending: &mut String,
+        more_follows: bool,
+    ) -> String {
+        if like.kind == Kind::SignedReasoning {
+            return std::mem::take(pending);
+        }
         let started = memchr::memrchr(b'[', pending.as_bytes()).filter(|start| {
             let tail = &pending[*start..];
             let next =
@@ -112,15 +124,14 @@ impl Masks {
         });
         let held = pending.split_off(started.unwrap_or(pending.len()));
         let released = std::mem::replace(pending, held);
-        Splice::apply(&released, &splices(&self.restorations(0, kind, &released)))
+        Splice::apply(&released, &splices(&self.restorations(0, &released, self.is_json(like))))
     }
 
-    fn restorations(&self, segment: usize, kind: Kind, text: &str) -> Vec<Edit> {
+    fn restorations(&self, segment: usize, text: &str, escaped: bool) -> Vec<Edit> {
         let restoration = |start: usize| {
             let after = &text.as_bytes()[start + 1..text.len().min(start + MAX_PLACEHOLDER)];
             let end = start + 2 + memchr::memchr2(b']', b'[', after)?;
             let value = Text::from(self.values.get(&text[start..end])?.as_str());
-            let escaped = self.text_is_json && kind == Kind::Text;
             Some(Edit::new(
                 segment,
                 start..end,

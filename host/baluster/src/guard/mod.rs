@@ -4,35 +4,53 @@
 mod answer;
 pub(crate) mod chain;
 mod edits;
+mod hold_back;
+mod json;
 mod masks;
-mod request;
-mod stream;
-pub(crate) mod texts;
+mod offer;
+pub(crate) mod request;
+pub(crate) mod stream;
+mod texts;
 mod tools;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
+use arc_swap::ArcSwap;
+use baluster_chat::api::Contents;
 use baluster_chat::hooks::{CallInfo, Edit, OfferedTool, Verdict};
+use baluster_chat::{Block, Error, PluginFailure, PluginFault};
 use baluster_sandbox::Hook;
 use opentelemetry::KeyValue;
 
 use self::masks::Masks;
-use self::texts::Texts;
+use self::texts::{Editor, Texts};
+use crate::metrics::Metrics;
 use crate::plugins::{Plugin, PluginSet};
-use crate::{Block, Error, PluginFailure, PluginFault, Record};
+use crate::record::Record;
 
-/// The name under which the host's own rules block.
-pub(crate) const HOST: &str = "baluster";
+/// The plugins in force, and the limits that every call's [`Guard`] has.
+pub(crate) struct Guardrails {
+    pub(crate) plugins: ArcSwap<PluginSet>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) max_held: usize,
+    pub(crate) max_tool_arguments: usize,
+}
 
+/// The plugins of one call, and what they have made of it so far.
 pub(crate) struct Guard {
+    guardrails: Arc<Guardrails>,
     set: Arc<PluginSet>,
     info: CallInfo,
     record: Record,
     masks: Masks,
     /// The tools that the provider sees.
     offered: Vec<OfferedTool>,
+    /// The request asks for an answer in JSON.
+    answer_is_json: bool,
+    /// False with `unknown_text = "pass"`.
+    pub(crate) reads_unknown: bool,
     /// Present if somebody wants to know where each edit was.
     pub(crate) trail: Option<Vec<Pass>>,
 }
@@ -44,33 +62,44 @@ pub(crate) struct Pass {
     pub(crate) marks: Vec<Mark>,
 }
 
+/// Where one edit lay in its passage.
 pub(crate) struct Mark {
-    pub(crate) slot: usize,
+    pub(crate) passage: usize,
     pub(crate) range: Range<usize>,
     pub(crate) new_length: usize,
     pub(crate) rule: String,
 }
 
 impl Guard {
-    pub(crate) fn new(record: &Record, info: CallInfo) -> Self {
-        let set = record.shared().plugins.load_full();
+    pub(crate) fn new(guardrails: &Arc<Guardrails>, record: &Record, info: CallInfo) -> Self {
+        let set = guardrails.plugins.load_full();
         record.report().plugins = Some(Arc::clone(&set));
         Self {
+            guardrails: Arc::clone(guardrails),
             set,
             info,
             record: record.clone(),
             masks: Masks::default(),
             offered: Vec::new(),
+            answer_is_json: false,
+            reads_unknown: true,
             trail: None,
         }
     }
 
-    pub(crate) fn enforces_on_answers(&self) -> bool {
+    /// Takes out the passages that plugins will not read. Says how much is uninspected in all.
+    fn set_aside(&self, contents: &mut Contents) -> usize {
+        let found = contents.passages.len();
+        contents.passages.retain(|passage| self.reads_unknown || !passage.unknown);
+        contents.media.len() + found - contents.passages.len()
+    }
+
+    fn enforces_on_answers(&self) -> bool {
         self.set.enforces(|plugin| &plugin.answer_guardrail)
     }
 
     /// Times a hook. Gives none if it failed and the call goes on without it.
-    async fn run<T>(
+    async fn run_hook<T>(
         &self,
         plugin: &Plugin,
         hook: Hook,
@@ -82,16 +111,12 @@ impl Guard {
             KeyValue::new("hook", hook.as_str()),
             KeyValue::new("plugin", Arc::clone(&plugin.summary.name)),
         ];
-        self.record
-            .shared()
-            .metrics
-            .plugin_duration
-            .record(began.elapsed().as_secs_f64(), &attributes);
-        result.map(Some).or_else(|fault| self.fail(plugin, fault).map(|()| None))
+        self.guardrails.metrics.plugin_duration.record(began.elapsed().as_secs_f64(), &attributes);
+        result.map(Some).or_else(|fault| self.note_failure(plugin, fault).map(|()| None))
     }
 
     /// Records a failure, and returns it unless the call goes on without the plugin.
-    fn fail(&self, plugin: &Plugin, fault: PluginFault) -> Result<(), Error> {
+    fn note_failure(&self, plugin: &Plugin, fault: PluginFault) -> Result<(), Error> {
         // Otherwise anyone who can cause load or a long answer could switch a guardrail off.
         let forced = matches!(fault, PluginFault::Overloaded | PluginFault::HeldTooMuch(_));
         let skipped = !plugin.enforces() || plugin.summary.skipped_on_error && !forced;
@@ -101,11 +126,7 @@ impl Guard {
             fault.code(),
             1,
         );
-        self.record
-            .shared()
-            .metrics
-            .plugin_failures
-            .add(1, &labels(plugin, "reason", fault.code()));
+        self.guardrails.metrics.plugin_failures.add(1, &labels(plugin, "reason", fault.code()));
         tracing::warn!(request_id = self.record.id(), plugin = plugin.name(), %fault, skipped, "a plugin failed");
         match fault {
             _ if skipped => Ok(()),
@@ -117,9 +138,9 @@ impl Guard {
     }
 
     /// Records a verdict, and returns a block if it is enforced.
-    fn rule(&self, plugin: &Plugin, verdict: &Verdict) -> Result<(), Error> {
+    fn act_on_verdict(&self, plugin: &Plugin, verdict: &Verdict) -> Result<(), Error> {
         let name = if *verdict == Verdict::Allow { "allow" } else { "block" };
-        self.record.shared().metrics.plugin_verdicts.add(1, &labels(plugin, "verdict", name));
+        self.guardrails.metrics.plugin_verdicts.add(1, &labels(plugin, "verdict", name));
         let Verdict::Block { rule, reason } = verdict else { return Ok(()) };
         self.record.report().count(&plugin.summary.name, "block", rule, 1);
         let block = Block::new(plugin.name(), rule, reason);
@@ -136,8 +157,7 @@ impl Guard {
         if edits.is_empty() {
             return;
         }
-        self.record
-            .shared()
+        self.guardrails
             .metrics
             .plugin_edits
             .add(edits.len() as u64, &labels(plugin, "action", action));
@@ -147,32 +167,30 @@ impl Guard {
         }
     }
 
-    /// Records accepted edits, and makes them if they are enforced.
-    fn edit(
-        &mut self,
-        plugin: &Plugin,
-        action: &'static str,
-        texts: &mut Texts<'_>,
-        edits: &[Edit],
-    ) {
+    /// [Aligns](Texts::align) a plugin's edits, and records those that a URL is spared.
+    fn align(&self, plugin: &Plugin, texts: &Texts, mut edits: Vec<Edit>) -> Vec<Edit> {
+        self.count_edits(plugin, "keep", &texts.spare_references(&mut edits));
+        texts.align(edits)
+    }
+
+    /// Records aligned edits, and makes them if they are enforced.
+    fn edit(&mut self, plugin: &Plugin, action: &'static str, texts: &mut Texts, edits: &[Edit]) {
         self.count_edits(plugin, action, edits);
         if let Some(trail) = &mut self.trail {
-            let mark =
-                |((slot, splice), edit): ((usize, baluster_chat::json::Splice), &Edit)| Mark {
-                    slot,
+            let mut marks = Vec::with_capacity(edits.len());
+            for (passage, located) in texts.locate(edits, Editor::Plugin) {
+                marks.extend(located.into_iter().map(|(edit, splice)| Mark {
+                    passage,
                     new_length: splice.replacement.len(),
                     range: splice.range,
                     rule: edit.rule.clone(),
-                };
-            let marks = texts.locate(edits).into_iter().zip(edits).map(mark).collect();
-            trail.push(Pass {
-                plugin: Arc::clone(&plugin.summary.name),
-                applied: plugin.enforces(),
-                marks,
-            });
+                }));
+            }
+            let applied = plugin.enforces();
+            trail.push(Pass { plugin: Arc::clone(&plugin.summary.name), applied, marks });
         }
         if plugin.enforces() {
-            texts.apply(edits);
+            texts.apply(edits, Editor::Plugin);
         }
     }
 }

@@ -1,105 +1,158 @@
-//! Redactors, and then guardrails, on a request.
+//! The hooks on a request, in their order: tool policies, redactors and guardrails.
 
 use std::sync::Arc;
 
-use baluster_chat::hooks::Segment;
-use baluster_chat::json::Text;
-use baluster_chat::wire::{Call, Place, Slot, Slots};
+use baluster_chat::api::{Contents, Origin, Passage, write_back};
+use baluster_chat::hooks::{Decision, OfferedTool};
+use baluster_chat::wire::Call;
+use baluster_chat::{Adjustment, Error, Role};
 use baluster_sandbox::Hook;
 
+use super::offer::Offer;
 use super::texts::Texts;
 use super::{Guard, edits};
-use crate::{Adjustment, Error, Role};
 
-/// A request's strings in the order that the model reads them, with metadata last.
-pub(super) fn walk<'a>(call: &'a mut Call, instructions: Option<&'a mut Text>) -> Slots<'a> {
-    let mut slots = Slots::default();
-    let place = Place { role: Role::Instructions, ..Place::SYSTEM };
-    slots.texts.extend(instructions.map(|text| Slot { place, key: None, text }));
-    call.codec.request_text(&mut call.body, &mut slots);
-    slots.texts.sort_by_key(|slot| match slot.place {
-        Place { message: Some(index), .. } => (1, index),
-        Place { role: Role::Instructions | Role::System, .. } => (0, 0),
-        _ => (2, 0),
-    });
-    slots
+/// What the request hooks run on: a call, or a sample that is being checked.
+pub(crate) trait Subject: Send {
+    /// The tools that the policies are to judge.
+    fn tools(&self) -> &[OfferedTool];
+
+    /// Acts on a decision for each tool, and says whether that changed the text.
+    fn decide(&mut self, decisions: Vec<Decision>) -> bool;
+
+    /// The text, in the order that the model reads it.
+    fn read(&self) -> Contents;
+}
+
+struct CallUnderGuard<'a> {
+    call: &'a mut Call,
+    offer: Offer,
+}
+
+impl Subject for CallUnderGuard<'_> {
+    fn tools(&self) -> &[OfferedTool] {
+        &self.offer.tools
+    }
+
+    fn decide(&mut self, decisions: Vec<Decision>) -> bool {
+        self.offer.decide(self.call, decisions)
+    }
+
+    fn read(&self) -> Contents {
+        let mut contents = self.call.api().read_request(&self.call.body);
+        let contract = Origin { role: Role::Instructions, ..Origin::SYSTEM };
+        let instructions = self.call.instructions.as_deref();
+        contents.passages.extend(instructions.map(|text| Passage::new(contract, text)));
+        contents.passages.sort_by_key(|passage| match passage.origin {
+            Origin { role: Role::Instructions, .. } => (0, 0),
+            Origin { message: Some(index), .. } => (2, index),
+            Origin { role: Role::System, .. } => (1, 0),
+            _ => (3, 0),
+        });
+        contents
+    }
 }
 
 impl Guard {
-    pub(crate) async fn inspect_request(&mut self, call: &mut Call) -> Result<(), Error> {
-        self.masks.text_is_json = call.codec.asks_for_json(&call.body);
-        let mut instructions = call.instructions.take().as_deref().map(Text::from);
-        let slots = walk(call, instructions.as_mut());
-        self.record.report().uninspected += slots.opaque;
-        let mut texts = Texts::new(slots.texts)?;
-        let rewritten = self.redact(&mut texts).await?;
-        self.check_request(&texts).await?;
+    pub(crate) async fn inspect_call(
+        &mut self,
+        call: &mut Call,
+        allow_tools: bool,
+    ) -> Result<(), Error> {
+        let api = call.api();
+        if self.enforces_on_answers() {
+            api.forbid_copies(&mut call.body, &mut self.record.report().adjustments)?;
+        }
+        self.answer_is_json = api.asks_for_json(&call.body);
+        self.masks.answer_is_json = self.answer_is_json;
 
+        let mut subject = CallUnderGuard { offer: Offer::read(call, allow_tools)?, call };
+        let inspected = self.inspect_request(&mut subject).await;
+        let CallUnderGuard { call, offer } = subject;
+        self.record.report().adjustments.extend(offer.adjusted);
+        self.offered = offer.tools;
+        let (texts, rewritten) = inspected?;
+
+        let instructions = call.instructions.take().and(texts.first().cloned());
+        write_back(&mut call.body, texts.into_changes());
         // A provider that binds reasoning to the history before it would reject what follows.
-        let blocks = rewritten.map_or(0, |message| {
-            call.codec.drop_bound_reasoning(&mut call.body, message as usize + 1)
-        });
-        self.record
-            .report()
-            .adjustments
-            .extend((blocks > 0).then_some(Adjustment::ReasoningDropped { blocks }));
+        let blocks =
+            rewritten.map_or(0, |at| api.drop_bound_reasoning(&mut call.body, at as usize + 1));
+        if blocks > 0 {
+            self.record.report().adjustments.push(Adjustment::ReasoningDropped { blocks });
+        }
         if let Some(instructions) = instructions {
-            call.codec.set_instructions(&mut call.body, &instructions);
+            api.set_instructions(&mut call.body, &instructions.text);
         }
         Ok(())
     }
 
-    /// Returns the first message in which the model's own words now differ from what it wrote.
-    pub(crate) async fn redact(&mut self, texts: &mut Texts<'_>) -> Result<Option<u32>, Error> {
+    /// Gives the redacted texts, and the first message in which the model's own words now differ
+    /// from what it wrote.
+    pub(crate) async fn inspect_request(
+        &mut self,
+        subject: &mut impl Subject,
+    ) -> Result<(Texts, Option<u32>), Error> {
+        let (mut texts, mut uninspected) = self.read(subject)?;
+        if !subject.tools().is_empty() {
+            let decisions = self.judge_tools(subject.tools(), &texts.segments()).await?;
+            if subject.decide(decisions) {
+                (texts, uninspected) = self.read(subject)?;
+            }
+        }
+        self.record.report().uninspected += uninspected;
+        let rewritten = self.redact(&mut texts).await?;
+        self.check_request(&texts).await?;
+        Ok((texts, rewritten))
+    }
+
+    fn read(&self, subject: &impl Subject) -> Result<(Texts, usize), Error> {
+        let mut contents = subject.read();
+        if contents.undecodable > 0 {
+            let problem = "an attached text file is not base64 of UTF-8, so guardrails cannot read \
+                           it; save it as UTF-8, and attach it again";
+            return Err(Error::InvalidRequest(problem.into()));
+        }
+        let uninspected = self.set_aside(&mut contents);
+        Ok((Texts::new(contents.passages, false)?, uninspected))
+    }
+
+    async fn redact(&mut self, texts: &mut Texts) -> Result<Option<u32>, Error> {
         let (set, mut rewritten) = (Arc::clone(&self.set), None);
         for (plugin, redactor) in set.with(|plugin| &plugin.redactor) {
             let segments = texts.segments();
             let redaction =
                 async { edits::accept(redactor.redact(&self.info, &segments).await?, &segments) };
-            let Some(mut edits) = self.run(plugin, Hook::RequestRedactor, redaction).await? else {
+            let Some(edits) = self.run_hook(plugin, Hook::RequestRedactor, redaction).await? else {
                 continue;
             };
+            let mut edits = self.align(plugin, texts, edits);
             let mut changed = Vec::new();
-            if plugin.enforces() {
-                match set.mask_key.as_ref().filter(|_| plugin.summary.restores) {
-                    // Masking a restored value again gives back what the model wrote.
-                    Some(key) => {
-                        (edits, changed) = self.masks.mask(
-                            key,
-                            self.info.caller_name().unwrap_or_default(),
-                            &segments,
-                            edits,
-                        )?
-                    }
-                    None => changed.extend(edits.iter().map(|edit| edit.segment)),
+            match set.mask_key.as_ref().filter(|_| plugin.summary.restores) {
+                _ if !plugin.enforces() => {}
+                // Masking a restored value again gives back what the model wrote.
+                Some(key) => {
+                    let caller = self.info.caller_name().unwrap_or_default();
+                    (edits, changed) = self.masks.mask(key, caller, &segments, edits)?;
+                    edits = texts.align(edits);
                 }
+                None => changed.extend(edits.iter().map(|edit| edit.segment)),
             }
-            let models_own = changed
-                .iter()
-                .map(|index| &segments[*index])
-                .filter(|segment| segment.role == Role::Assistant);
-            rewritten = models_own
-                .filter_map(|segment: &Segment<'_>| segment.message)
-                .chain(rewritten)
-                .min();
-            self.edit(
-                plugin,
-                if plugin.summary.restores { "mask" } else { "redact" },
-                texts,
-                &edits,
-            );
+            let changed = changed.iter().map(|index| &segments[*index]);
+            let models_own = changed.filter(|segment| segment.role == Role::Assistant);
+            rewritten = models_own.filter_map(|segment| segment.message).chain(rewritten).min();
+            let action = if plugin.summary.restores { "mask" } else { "redact" };
+            self.edit(plugin, action, texts, &edits);
         }
         Ok(rewritten)
     }
 
-    pub(crate) async fn check_request(&self, texts: &Texts<'_>) -> Result<(), Error> {
+    async fn check_request(&self, texts: &Texts) -> Result<(), Error> {
         for (plugin, guardrail) in self.set.with(|plugin| &plugin.request_guardrail) {
             let segments = texts.segments();
-            if let Some(verdict) = self
-                .run(plugin, Hook::RequestGuardrail, guardrail.check_request(&self.info, &segments))
-                .await?
-            {
-                self.rule(plugin, &edits::tidy(verdict))?;
+            let check = guardrail.check_request(&self.info, &segments);
+            if let Some(verdict) = self.run_hook(plugin, Hook::RequestGuardrail, check).await? {
+                self.act_on_verdict(plugin, &edits::tidy(verdict))?;
             }
         }
         Ok(())

@@ -1,37 +1,80 @@
-//! A document's strings as plugins see them, and the way back for their edits.
+//! A document's passages as plugins see them, and the way back for their edits.
 
+use baluster_chat::Error;
+use baluster_chat::api::{Change, Form, Origin, Passage};
 use baluster_chat::hooks::{Edit, Segment};
-use baluster_chat::json::{Embedded, Splice, embedded_strings};
-use baluster_chat::wire::Slot;
+use baluster_chat::json::Splice;
 
-use super::edits::splices;
-use crate::Error;
+use super::edits::{merge, splices};
+use super::json::{Document, JsonEditor};
 
-/// The most segments in one request or answer.
-const MAX_SEGMENTS: usize = 200_000;
+/// The most strings in one request or answer.
+const MAX_STRINGS: usize = 200_000;
+/// So many numbers are segments of their own. Plugins see the rest in the outlines.
+const MAX_NUMBERS: usize = 20_000;
 
-/// Each slot is one segment, unless it holds a JSON document: then each string value in that is.
-pub(crate) struct Texts<'a> {
-    slots: Vec<(Slot<'a>, Option<Vec<Embedded>>)>,
-    /// For each segment, its slot and its position among that slot's values.
+/// Each passage is one segment, unless it holds JSON: then each text of that [`Document`] is.
+pub(crate) struct Texts {
+    entries: Vec<Entry>,
+    /// For each segment, its entry and its position among that entry's texts.
     index: Vec<(usize, usize)>,
+    /// The model's own words were asked to be JSON.
+    answer_is_json: bool,
 }
 
-impl<'a> Texts<'a> {
-    pub(crate) fn new(slots: Vec<Slot<'a>>) -> Result<Self, Error> {
-        let mut texts =
-            Self { index: Vec::with_capacity(slots.len()), slots: Vec::with_capacity(slots.len()) };
-        for (at, slot) in slots.into_iter().enumerate() {
-            let values = slot.may_hold_json().then(|| embedded_strings(slot.text)).flatten();
-            texts.index.extend((0..values.as_ref().map_or(1, Vec::len)).map(|value| (at, value)));
-            texts.slots.push((slot, values));
-            if texts.index.len() > MAX_SEGMENTS {
+struct Entry {
+    passage: Passage,
+    document: Option<Document>,
+    edited: bool,
+}
+
+/// Whose edits they are.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Editor {
+    /// A plugin, which knows nothing of JSON.
+    Plugin,
+    /// The host, putting back what a placeholder stands for, as it was spelled.
+    Masks,
+}
+
+/// Whether this is the text that a request for a JSON answer is about.
+pub(super) fn is_main_answer(origin: Origin, has_key: bool) -> bool {
+    origin == Origin::ANSWER && !has_key
+}
+
+impl Texts {
+    pub(crate) fn new(passages: Vec<Passage>, answer_is_json: bool) -> Result<Self, Error> {
+        let (mut entries, mut strings, mut numbers) = (Vec::with_capacity(passages.len()), 0, 0);
+        for passage in passages {
+            let read = || Document::read(&passage.text, MAX_NUMBERS - numbers, MAX_STRINGS);
+            let document = passage.may_hold_json().then(read).flatten();
+            strings += document.as_ref().map_or(1, |document| document.strings().max(1));
+            numbers += document.as_ref().map_or(0, |document| document.numbers);
+            if strings > MAX_STRINGS {
                 return Err(Error::TooLarge(format!(
-                    "the call holds more than {MAX_SEGMENTS} separate texts; send fewer"
+                    "the call holds more than {MAX_STRINGS} separate texts; send fewer"
                 )));
             }
+            entries.push(Entry { passage, document, edited: false });
         }
+        let mut texts = Self { entries, index: Vec::new(), answer_is_json };
+        texts.build_index();
         Ok(texts)
+    }
+
+    /// Keeps passages that no plugin will see.
+    pub(super) fn unread(passages: Vec<Passage>) -> Self {
+        let entry = |passage| Entry { passage, document: None, edited: false };
+        let entries = passages.into_iter().map(entry).collect();
+        Self { entries, index: Vec::new(), answer_is_json: false }
+    }
+
+    fn build_index(&mut self) {
+        self.index.clear();
+        for (at, entry) in self.entries.iter().enumerate() {
+            let parts = entry.document.as_ref().map_or(1, Document::len);
+            self.index.extend((0..parts).map(|part| (at, part)));
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -39,52 +82,133 @@ impl<'a> Texts<'a> {
     }
 
     pub(crate) fn segments(&self) -> Vec<Segment<'_>> {
-        let segments = self.index.iter().map(|&(at, value)| {
-            let (slot, values) = &self.slots[at];
-            let value = values.as_ref().and_then(|values| values.get(value));
-            let mut segment = Segment::new(
-                slot.place.role,
-                slot.place.kind,
-                value.map_or(&*slot.text, |value| &value.text),
-            );
-            segment.message = slot.place.message;
-            segment.key = value.map_or(slot.key, |value| value.key.as_deref());
+        let segment = |&(at, part): &(usize, usize)| {
+            let Entry { passage, document, .. } = &self.entries[at];
+            let (text, key) = match document {
+                Some(document) => document.text(&passage.text, part),
+                None => (passage.text.as_str(), None),
+            };
+            let mut segment = Segment::new(passage.origin.role, passage.origin.kind, text);
+            (segment.message, segment.key) =
+                (passage.origin.message, key.or(passage.key.as_deref()));
+            segment.path = document.as_ref().and_then(|document| document.path(part));
             segment
-        });
-        segments.collect()
+        };
+        self.index.iter().map(segment).collect()
     }
 
-    /// For each accepted edit, its slot and what it does to that slot's whole text.
-    pub(super) fn locate(&self, edits: &[Edit]) -> Vec<(usize, Splice)> {
-        let mut located = Vec::with_capacity(edits.len());
-        for edits in edits.chunk_by(|a, b| a.segment == b.segment) {
-            let (at, value) = self.index[edits[0].segment];
-            let mut splices = splices(edits);
-            if let Some(Embedded { offset, text, .. }) =
-                self.slots[at].1.as_ref().and_then(|values| values.get(value))
-            {
-                splices = text.respell(&splices);
-                splices.iter_mut().for_each(|splice| {
-                    splice.range = splice.range.start + offset..splice.range.end + offset
+    /// Takes out the edits to URLs that the provider must fetch.
+    pub(super) fn spare_references(&self, edits: &mut Vec<Edit>) -> Vec<Edit> {
+        let form = |edit: &Edit| &self.entries[self.index[edit.segment].0].passage.form;
+        edits.extract_if(.., |edit| matches!(form(edit), Form::Reference)).collect()
+    }
+
+    /// Moves accepted edits from outlines to the values that they cover, where they may meet the
+    /// same edit again. Every edit passes here before it is counted or made.
+    pub(super) fn align(&self, mut edits: Vec<Edit>) -> Vec<Edit> {
+        self.spare_references(&mut edits);
+        let in_outline = |edit: &mut Edit| {
+            let (at, part) = self.index[edit.segment];
+            self.entries[at].document.as_ref().is_some_and(|document| document.is_outline(part))
+        };
+        let moving: Vec<_> = edits.extract_if(.., in_outline).collect();
+        for alike in moving.chunk_by(|a, b| a.segment == b.segment) {
+            let (at, outline) = self.index[alike[0].segment];
+            let Entry { passage, document: Some(document), .. } = &self.entries[at] else {
+                continue;
+            };
+            let ranges: Vec<_> = alike.iter().map(|edit| edit.range.clone()).collect();
+            for (source, part, range) in document.split(&passage.text, &ranges) {
+                let Edit { segment, rule, replacement, .. } = &alike[source];
+                edits.push(Edit::new(segment - outline + part, range, rule, replacement));
+            }
+        }
+        if moving.is_empty() { edits } else { merge(edits) }
+    }
+
+    /// What aligned edits do to each passage's whole text: its position, and its sorted splices,
+    /// each with the edit that it comes from.
+    pub(super) fn locate<'e>(
+        &self,
+        edits: &'e [Edit],
+        editor: Editor,
+    ) -> Vec<(usize, Vec<(&'e Edit, Splice)>)> {
+        let entry_of = |edit: &Edit| self.index[edit.segment].0;
+        let locate = |edits: &'e [Edit]| {
+            let at = entry_of(&edits[0]);
+            let Entry { passage, document, .. } = &self.entries[at];
+            let mut located = Vec::with_capacity(edits.len());
+            for edits in edits.chunk_by(|a, b| a.segment == b.segment) {
+                let own: Vec<_> = edits.iter().zip(splices(edits)).collect();
+                located.extend(match document {
+                    Some(document) => {
+                        place(document, &passage.text, self.index[edits[0].segment].1, own, editor)
+                    }
+                    None => own,
                 });
             }
-            located.extend(splices.into_iter().map(|splice| (at, splice)));
-        }
-        located
+            located.sort_by_key(|(_, splice)| splice.range.start);
+            let is_json_answer =
+                self.answer_is_json && is_main_answer(passage.origin, passage.key.is_some());
+            if document.is_some() || is_json_answer && editor == Editor::Plugin {
+                located = fit(&passage.text, located);
+            }
+            (at, located)
+        };
+        edits.chunk_by(|a, b| entry_of(a) == entry_of(b)).map(locate).collect()
     }
 
-    /// Makes accepted edits. Every segment keeps its position.
-    pub(super) fn apply(&mut self, edits: &[Edit]) {
-        let mut located = self.locate(edits).into_iter().peekable();
-        while let Some(&(at, _)) = located.peek() {
-            let splices: Vec<_> = std::iter::from_fn(|| located.next_if(|(next, _)| *next == at))
-                .map(|(_, splice)| splice)
-                .collect();
-            let (slot, values) = &mut self.slots[at];
-            slot.text.splice(&splices);
-            if values.is_some() {
-                *values = embedded_strings(slot.text);
+    /// Makes aligned edits. Segments are numbered anew afterwards.
+    pub(super) fn apply(&mut self, edits: &[Edit], editor: Editor) {
+        for (at, located) in self.locate(edits, editor) {
+            let Entry { passage, document, edited } = &mut self.entries[at];
+            passage.text.splice(&located.into_iter().map(|(_, splice)| splice).collect::<Vec<_>>());
+            if let Some(numbers) = document.as_ref().map(|document| document.numbers) {
+                *document = Document::read(&passage.text, numbers, usize::MAX);
             }
+            *edited = true;
+        }
+        if !edits.is_empty() {
+            self.build_index();
         }
     }
+
+    /// The passages in their order, as they now are.
+    pub(crate) fn into_passages(self) -> impl Iterator<Item = Passage> {
+        self.entries.into_iter().map(|entry| entry.passage)
+    }
+
+    pub(crate) fn first(&self) -> Option<&Passage> {
+        self.entries.first().map(|entry| &entry.passage)
+    }
+
+    /// What writes the edits back into the document that the passages were read from.
+    pub(crate) fn into_changes(self) -> Vec<Change> {
+        let edited = self.entries.into_iter().filter(|entry| entry.edited);
+        edited.map(|entry| entry.passage.into_change()).collect()
+    }
+}
+
+/// Moves the splices of one of a document's texts to where they lie in the document.
+fn place<'e>(
+    document: &Document,
+    source: &str,
+    part: usize,
+    mut own: Vec<(&'e Edit, Splice)>,
+    editor: Editor,
+) -> Vec<(&'e Edit, Splice)> {
+    let (text, _) = document.text(source, part);
+    // A value may be JSON in its turn, as the body of an HTTP response is.
+    if editor == Editor::Plugin && !document.is_outline(part) && Document::is_json(text) {
+        own = fit(text, own);
+    }
+    let (edits, mut splices): (Vec<_>, Vec<_>) = own.into_iter().unzip();
+    document.place(source, part, &mut splices);
+    edits.into_iter().zip(splices).collect()
+}
+
+fn fit<'e>(json: &str, located: Vec<(&'e Edit, Splice)>) -> Vec<(&'e Edit, Splice)> {
+    let (edits, splices): (Vec<_>, Vec<_>) = located.into_iter().unzip();
+    let fitted = JsonEditor::default().fit(json, splices);
+    fitted.into_iter().map(|(source, splice)| (edits[source], splice)).collect()
 }

@@ -1,71 +1,17 @@
-//! Which tools the model sees, and which of its calls the client sees.
+//! Judges the tools that a request offers, and the calls that an answer makes.
 
-use std::collections::HashSet;
-
+use baluster_chat::api::{Api, ModelCall, Origin, Passage};
 use baluster_chat::hooks::{Decision, Kind, OfferedTool, Segment};
-use baluster_chat::json::Text;
-use baluster_chat::wire::{Call, ModelCall, Place, Slot};
+use baluster_chat::{Block, Error, ToolCall};
 use baluster_sandbox::Hook;
 
-use super::texts::Texts;
-use super::{Guard, HOST, edits, labels, request};
-use crate::{Adjustment, Block, Error, ToolCall};
-
-/// The most tools in one request, and the most bytes in a tool's name.
-const MAX_TOOLS: usize = 4096;
-const MAX_NAME: usize = 256;
+use super::texts::{Editor, Texts};
+use super::{Guard, edits, labels};
+use crate::record::HOST;
 
 impl Guard {
-    pub(crate) async fn filter_tools(
-        &mut self,
-        call: &mut Call,
-        allow_tools: bool,
-    ) -> Result<(), Error> {
-        let (mut tools, mut adjusted) = (Vec::new(), Vec::new());
-        let mut list = |tool| {
-            tools.push(tool);
-            allow_tools
-        };
-        call.codec.retain_tools(&mut call.body, &mut list, &mut adjusted);
-        if tools.len() > MAX_TOOLS
-            || tools.iter().any(|tool: &OfferedTool| tool.name.len() > MAX_NAME)
-        {
-            return Err(Error::TooLarge(format!(
-                "a request may offer {MAX_TOOLS} tools, with names of up to {MAX_NAME} bytes"
-            )));
-        }
-        let mut decisions = vec![Decision::Deny; tools.len()];
-        if allow_tools && !tools.is_empty() {
-            let mut instructions = call.instructions.as_deref().map(Text::from);
-            let texts = Texts::new(request::walk(call, instructions.as_mut()).texts)?;
-            decisions = self.judge_tools(&tools, &texts.segments()).await?;
-        }
-
-        // The model calls tools by name, so tools that share a name share the strictest decision.
-        let mut removed = HashSet::new();
-        let confirmed: HashSet<_> = call.confirmed_tools.iter().collect();
-        for (tool, decision) in tools.iter().zip(decisions) {
-            let stays = decision == Decision::Allow
-                || decision == Decision::Confirm && confirmed.contains(&tool.name);
-            if !stays && removed.insert(tool.name.clone()) {
-                adjusted.push(Adjustment::ToolRemoved { name: tool.name.clone() });
-            }
-        }
-        if allow_tools && !removed.is_empty() {
-            call.codec.retain_tools(
-                &mut call.body,
-                &mut |tool| !removed.contains(&tool.name),
-                &mut adjusted,
-            );
-        }
-        tools.retain(|tool| !removed.contains(&tool.name));
-        self.offered = tools;
-        self.record.report().adjustments.extend(adjusted);
-        Ok(())
-    }
-
     /// The strictest answer for each tool. With no answer, it is denied.
-    pub(crate) async fn judge_tools(
+    pub(super) async fn judge_tools(
         &self,
         tools: &[OfferedTool],
         segments: &[Segment<'_>],
@@ -73,7 +19,7 @@ impl Guard {
         let mut strictest = vec![None; tools.len()];
         for (plugin, policy) in self.set.with(|plugin| &plugin.tool_policy) {
             let Some(mut decisions) = self
-                .run(plugin, Hook::ToolPolicy, policy.judge_tools(&self.info, tools, segments))
+                .run_hook(plugin, Hook::ToolPolicy, policy.judge_tools(&self.info, tools, segments))
                 .await?
             else {
                 continue;
@@ -86,8 +32,7 @@ impl Guard {
             ] {
                 let count = decisions.iter().filter(|given| **given == decision).count();
                 if count > 0 {
-                    self.record
-                        .shared()
+                    self.guardrails
                         .metrics
                         .plugin_verdicts
                         .add(count as u64, &labels(plugin, "verdict", name));
@@ -114,15 +59,13 @@ impl Guard {
     /// Blocks a call to a tool that was not offered. On a stream, its name may still be growing.
     pub(super) fn check_offered(
         &self,
+        api: &dyn Api,
         call: &ModelCall,
         name_is_complete: bool,
     ) -> Result<(), Error> {
-        let name = &call.call.name;
-        let covers = |tool: &OfferedTool| match &call.family {
-            Some(family) => tool.name.starts_with(family),
-            // One provider-run tool reports its work under many names.
-            None if call.run_by_provider => tool.run_by_provider,
-            None => tool.name == *name || !name_is_complete && tool.name.starts_with(name),
+        let covers = |tool: &OfferedTool| {
+            let may_grow = !name_is_complete && call.family.is_none() && !call.run_by_provider;
+            api.is_call_to(call, tool) || may_grow && tool.name.starts_with(&call.call.name)
         };
         if self.offered.iter().any(covers) {
             return Ok(());
@@ -133,8 +76,8 @@ impl Guard {
     }
 
     /// Checks a complete call, whose arguments are as the client will get them.
-    pub(super) async fn check_call(&self, call: &ModelCall) -> Result<(), Error> {
-        self.check_offered(call, true)?;
+    pub(super) async fn check_call(&self, api: &dyn Api, call: &ModelCall) -> Result<(), Error> {
+        self.check_offered(api, call, true)?;
         if call.run_by_provider { Ok(()) } else { self.check_arguments(&call.call).await }
     }
 
@@ -144,21 +87,18 @@ impl Guard {
                 .then(|| self.conceal(call))
                 .transpose()?;
             let check = guardrail.check_tool_call(&self.info, concealed.as_ref().unwrap_or(call));
-            if let Some(verdict) = self.run(plugin, Hook::ToolCallGuardrail, check).await? {
-                self.rule(plugin, &edits::tidy(verdict))?;
+            if let Some(verdict) = self.run_hook(plugin, Hook::ToolCallGuardrail, check).await? {
+                self.act_on_verdict(plugin, &edits::tidy(verdict))?;
             }
         }
         Ok(())
     }
 
     fn conceal(&self, call: &ToolCall) -> Result<ToolCall, Error> {
-        let mut text = Text::from(call.arguments.as_str());
-        let mut texts = Texts::new(vec![Slot {
-            place: Place::ANSWER.of(Kind::ToolArguments),
-            key: None,
-            text: &mut text,
-        }])?;
-        texts.apply(&self.masks.conceal(&texts.segments())?);
-        Ok(ToolCall::new(&call.id, &call.name, text.as_str()))
+        let arguments = Passage::new(Origin::ANSWER.of(Kind::ToolArguments), &*call.arguments);
+        let mut texts = Texts::new(vec![arguments], false)?;
+        let edits = texts.align(self.masks.conceal(&texts.segments())?);
+        texts.apply(&edits, Editor::Masks);
+        Ok(ToolCall::new(&call.id, &call.name, texts.first().map_or("", |passage| &passage.text)))
     }
 }

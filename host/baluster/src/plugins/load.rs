@@ -125,8 +125,7 @@ impl Loader {
         let sandboxed = match loaded {
             Ok(sandboxed) => Arc::new(sandboxed),
             Err(LoadError::Settings(problems)) => {
-                problems.iter().for_each(|problem| faults.add(file, "", problem));
-                return Err(faults);
+                return Err(Faults::in_plugin_settings(file, problems));
             }
             Err(error) => return Err(Faults::of(component_file.as_deref().unwrap_or(file), error)),
         };

@@ -1,5 +1,6 @@
 //! `baluster.toml`.
 
+mod callers;
 pub(crate) mod keys;
 mod model;
 mod secrets;
@@ -13,12 +14,12 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use secrecy::SecretString;
 
+pub(crate) use self::callers::Callers;
 use self::keys::{HOUR, Keys};
 pub(crate) use self::model::ModelSettings;
 pub(crate) use self::secrets::Secrets;
 pub use self::server::ServerSettings;
 use crate::Faults;
-use crate::callers::Callers;
 
 /// A deployment's settings, as in `baluster.toml`.
 ///

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use baluster_chat::wire::OutputCap;
+use baluster_chat::api::OutputCap;
 use url::Url;
 
 use super::Secrets;
@@ -26,6 +26,8 @@ pub(crate) struct ModelSettings {
     pub(crate) allow_tools: bool,
     pub(crate) allow_server_state: bool,
     pub(crate) refuse_opaque: bool,
+    /// False with `unknown_text = "pass"`.
+    pub(crate) reads_unknown: bool,
     pub(crate) cache: bool,
     pub(crate) cached_input_weight: f64,
 }
@@ -76,6 +78,9 @@ impl ModelSettings {
             refuse_opaque: keys
                 .choice("opaque", &[("pass", false), ("refuse", true)])
                 .unwrap_or(false),
+            reads_unknown: keys
+                .choice("unknown_text", &[("inspect", true), ("pass", false)])
+                .unwrap_or(true),
             cache: keys.get("cache").unwrap_or(false),
             cached_input_weight: keys.with("cached_input_weight", weight).unwrap_or(1.0),
             name: name?.into(),

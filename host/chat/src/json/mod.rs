@@ -215,6 +215,15 @@ impl Json {
         }
     }
 
+    /// An empty array or string in place of one, and otherwise null.
+    pub(crate) fn emptied(&self) -> Self {
+        match self {
+            Self::Array(_) => Self::Array(Vec::new()),
+            Self::String(_) => Self::String(Text::default()),
+            _ => Self::Null,
+        }
+    }
+
     /// Appends to a string. Any other value is replaced.
     pub fn append(&mut self, more: &Self) {
         match (self, more) {

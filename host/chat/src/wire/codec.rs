@@ -1,15 +1,20 @@
-//! What the pipeline needs to know about one API.
+//! An API as the pipeline's calls name it.
 
-use super::{Channel, Frame, FrameNotes, OutputCap, Slots};
-use crate::hooks::OfferedTool;
+use super::slots::{Channel, FrameNotes, Slots};
+use crate::api::{Api, Facts, Frame, ModelCall, OutputCap, ToolFilter};
 use crate::json::Json;
-use crate::{Adjustment, Answer, Error, Finish, Request, ToolCall, Usage};
+use crate::{Adjustment, Answer, Error, Request, Usage};
 
-/// Sees each tool of a request, and says whether it stays.
-pub type ToolFilter<'a> = dyn FnMut(OfferedTool) -> bool + 'a;
-
-/// Finds and changes the governed parts of one API's documents.
+/// Names an API in a [`Call`](super::Call). Every [`Api`] is a `Codec`, so implement that.
+///
+/// A codec that implements this trait by hand still works, but plugins see only the text that it
+/// lists. With [`Api`] they see every string that it does not set aside.
 pub trait Codec: Send + Sync {
+    #[doc(hidden)]
+    fn as_api(&self) -> Option<&dyn Api> {
+        None
+    }
+
     /// The API's name, such as `chat_completions`.
     fn name(&self) -> &'static str;
 
@@ -128,78 +133,4 @@ pub trait Dialect: Codec {
 
     /// Reads an answer.
     fn decode_answer(&self, answer: &Json) -> Result<Answer, Error>;
-}
-
-/// What an answer says about itself.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Facts {
-    /// The provider's identifier for it.
-    pub id: Option<String>,
-    /// The model that answered.
-    pub model: Option<String>,
-    /// Why each choice stopped.
-    pub finishes: Vec<Finish>,
-    /// The counts so far.
-    pub usage: Usage,
-    /// The counts are final.
-    pub usage_is_final: bool,
-    /// It reached its proper end.
-    pub complete: bool,
-    /// The choices that have begun and not finished.
-    pub open_choices: std::collections::BTreeSet<u64>,
-}
-
-impl Facts {
-    /// Takes the `id` and `model` of an object, unless they are known.
-    pub fn identify(&mut self, object: &Json) {
-        for (fact, key) in [(&mut self.id, "id"), (&mut self.model, "model")] {
-            if fact.is_none() {
-                *fact = object[key].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-            }
-        }
-    }
-
-    /// An answer with these facts.
-    pub fn into_answer(self, parts: Vec<crate::Part>) -> Answer {
-        let finish = self.finishes.into_iter().next().unwrap_or_default();
-        Answer { model: self.model, parts, finish, usage: self.usage, ..Answer::default() }
-    }
-}
-
-/// A tool call in an answer.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ModelCall {
-    /// The call.
-    pub call: ToolCall,
-    /// The provider has run it already, under a name that may not be that of its offer.
-    pub run_by_provider: bool,
-    /// For a built-in tool, how the name of its offer begins.
-    pub family: Option<String>,
-}
-
-impl ModelCall {
-    /// A call that the client is asked to run.
-    pub fn for_client(id: &str, name: &str, arguments: &Json) -> Self {
-        let arguments = match arguments {
-            Json::Null => String::new(),
-            Json::String(text) => text.as_str().to_owned(),
-            other => other.encode(),
-        };
-        Self { call: ToolCall::new(id, name, arguments), ..Self::default() }
-    }
-}
-
-/// Describes a tool's definition, and removes its `x-consequential` marker, which may also stand in
-/// the member that its `type` names.
-pub fn offer(definition: &mut Json, name: String, run_by_provider: bool) -> OfferedTool {
-    let take_marker = |holder: &mut Json| {
-        let present = holder.members().any(|(key, _)| key == "x-consequential");
-        let marker = holder.remove("x-consequential");
-        present && marker != Json::Bool(false) && !marker.text().eq_ignore_ascii_case("false")
-    };
-    let kind = definition["type"].as_str().unwrap_or("function").to_owned();
-    let consequential =
-        take_marker(definition) | definition.get_mut(&kind).is_some_and(take_marker);
-    OfferedTool { name, run_by_provider, consequential }
 }

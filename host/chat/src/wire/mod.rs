@@ -1,18 +1,20 @@
-//! What an adapter implements, and what the pipeline's stages pass to each other.
+//! A call on its way to a provider, and the provider that an adapter puts at the end.
 //!
-//! A call stays in its API's own JSON from the caller to the provider. A [`Codec`] does not convert
-//! it, but points into it, so whatever the codec does not know passes unchanged.
+//! [`api`](crate::api) has the rest of an adapter: how to read its API's documents.
 
+mod any_api;
+mod as_codec;
 mod codec;
-mod frame;
-mod limits;
 mod service;
 mod slots;
 
-pub use codec::{Codec, Dialect, Facts, ModelCall, ToolFilter, offer};
-pub use frame::{Channel, Delta, Frame, FrameNotes, NamedCall, Scope, words};
-pub use limits::{OutputCap, check_shape, refuse_server_state, remove_fields};
+pub use any_api::AnyApi;
+pub use codec::{Codec, Dialect};
 pub use service::{Body, Call, Frames, Provider, ProviderConfig, ProviderFactory, Reply, Service};
-pub use slots::{Place, Slot, Slots};
+pub use slots::{Channel, Delta, FrameNotes, Place, Slot, Slots};
 
+pub use crate::api::{
+    Facts, Frame, ModelCall, NamedCall, OutputCap, Scope, ToolFilter, check_shape, offer,
+    refuse_server_state, remove_fields, words,
+};
 pub use crate::native::{ClientProvider, Native};

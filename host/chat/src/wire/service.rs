@@ -8,8 +8,10 @@ use http::HeaderMap;
 use secrecy::SecretString;
 use url::Url;
 
-use super::{Codec, Dialect, Frame};
+use super::any_api::AnyApi;
+use super::codec::{Codec, Dialect};
 use crate::Error;
+use crate::api::{Frame, Operation, Target};
 use crate::hooks::CallInfo;
 use crate::json::Json;
 
@@ -23,8 +25,15 @@ pub struct Call {
     pub body: Json,
     /// The caller's headers. A provider forwards those that it knows, and never a key.
     pub headers: HeaderMap,
-    /// It asks for the number of input tokens, not for an answer.
+    /// The parameters of the caller's URL that the provider is to get, as `name=value&…`.
+    pub query: Option<String>,
+    /// What it asks the provider to do.
+    pub operation: Operation,
+    /// The same as [`Operation::CountTokens`]. The pipeline keeps the two in step.
+    #[deprecated(note = "use `operation`")]
     pub counts_tokens: bool,
+    /// The model and the streaming. The pipeline fills it in, unless the API has them in its path.
+    pub target: Target,
     /// A prompt contract's text, until the guardrails have seen it and put it in the body.
     pub instructions: Option<String>,
     /// The tools that a person has confirmed for this very request.
@@ -37,6 +46,7 @@ pub struct Call {
     pub deadline: Option<std::time::Instant>,
 }
 
+#[allow(deprecated)]
 impl Call {
     /// A call with no caller or prompt.
     pub fn new(codec: &'static dyn Codec, body: Json) -> Self {
@@ -44,7 +54,10 @@ impl Call {
             codec,
             body,
             headers: HeaderMap::new(),
+            query: None,
+            operation: Operation::Generate,
             counts_tokens: false,
+            target: Target::default(),
             instructions: None,
             confirmed_tools: Vec::new(),
             info: CallInfo::default(),
@@ -53,9 +66,28 @@ impl Call {
         }
     }
 
+    /// The API that it is written in.
+    pub fn api(&self) -> AnyApi {
+        AnyApi::new(self.codec)
+    }
+
     /// Whether it asks for a stream.
     pub fn streams(&self) -> bool {
-        !self.counts_tokens && self.body["stream"].is_true()
+        self.stated().1.stream
+    }
+
+    /// Brings `operation` and `target` up to date with what its maker has set since [`Self::new`].
+    pub fn read_facts(&mut self) {
+        (self.operation, self.target) = self.stated();
+        self.counts_tokens = self.operation == Operation::CountTokens;
+    }
+
+    fn stated(&self) -> (Operation, Target) {
+        let operation = if self.counts_tokens { Operation::CountTokens } else { self.operation };
+        let mut target = self.target.clone();
+        self.api().read_target(&self.body, &mut target);
+        target.stream &= operation.writes_an_answer();
+        (operation, target)
     }
 }
 
@@ -89,7 +121,7 @@ impl Reply {
     /// A finished answer, streamed if the call asks for that.
     pub fn finished(call: &Call, answer: Json) -> Self {
         Self::new(if call.streams() {
-            Body::Stream(stream::iter([Ok(call.codec.replay(&answer))]).boxed())
+            Body::Stream(stream::iter([Ok(call.api().replay(&answer))]).boxed())
         } else {
             Body::Whole(answer)
         })
@@ -114,6 +146,11 @@ pub trait Provider: Service {
     /// Whether it takes calls in this API.
     fn speaks(&self, codec: &dyn Codec) -> bool {
         codec.name() == self.dialect().name()
+    }
+
+    /// Whether it can do this. A provider that says so must look at [`Call::operation`].
+    fn performs(&self, operation: Operation) -> bool {
+        matches!(operation, Operation::Generate | Operation::CountTokens)
     }
 
     /// Where it sends them.

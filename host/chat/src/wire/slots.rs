@@ -1,53 +1,14 @@
-//! Collects the places in a document where text sits. One walk serves reading and writing.
+//! The lists of text that a hand-written [`Codec`](super::Codec) fills.
 
-use crate::Role;
+use crate::api::{ModelCall, NamedCall, Origin, Scope, TextId};
 use crate::hooks::Kind;
 use crate::json::{Json, Text};
 
-/// Whose text a value is, and of what kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    /// Who speaks.
-    pub role: Role,
-    /// What the text is.
-    pub kind: Kind,
-    /// The position of its message.
-    pub message: Option<u32>,
-}
+/// [`Origin`], as a [`Codec`](super::Codec) names it.
+pub type Place = Origin;
 
-impl Place {
-    /// The model's own words.
-    pub const ANSWER: Self = Self::new(Role::Assistant, Kind::Text);
-    /// The application's system text.
-    pub const SYSTEM: Self = Self::new(Role::System, Kind::Text);
-    /// A tool's or an answer's description.
-    pub const DEFINITION: Self = Self::new(Role::System, Kind::ToolDefinition);
-    /// A request's fields beside its messages.
-    pub const METADATA: Self = Self::new(Role::User, Kind::Metadata);
-
-    /// A place outside any message.
-    pub const fn new(role: Role, kind: Kind) -> Self {
-        Self { role, kind, message: None }
-    }
-
-    /// The content of a message.
-    pub fn message(role: Role, index: usize) -> Self {
-        let kind = if role == Role::Tool { Kind::ToolResult } else { Kind::Text };
-        Self { role, kind, message: u32::try_from(index).ok() }
-    }
-
-    /// The same place, for another kind of text.
-    #[must_use]
-    pub fn of(self, kind: Kind) -> Self {
-        Self { kind, ..self }
-    }
-
-    /// A tool's result in the same message.
-    #[must_use]
-    pub fn tool_result(self) -> Self {
-        Self { role: Role::Tool, kind: Kind::ToolResult, ..self }
-    }
-}
+/// [`TextId`], as a [`Codec`](super::Codec) names it.
+pub type Channel = TextId;
 
 /// One string of a document.
 #[derive(Debug)]
@@ -132,6 +93,42 @@ impl<'a> Slots<'a> {
                 }
             }
             _ => {}
+        }
+    }
+}
+
+/// The next fragment of a text.
+#[derive(Debug)]
+pub struct Delta<'a> {
+    /// Which text.
+    pub channel: Channel,
+    /// What that text is.
+    pub kind: Kind,
+    /// The fragment.
+    pub text: &'a mut Text,
+}
+
+/// What one event holds.
+#[derive(Debug, Default)]
+pub struct FrameNotes<'a> {
+    /// Fragments of text.
+    pub deltas: Vec<Delta<'a>>,
+    /// Texts that are complete in this event.
+    pub whole: Slots<'a>,
+    /// Tool calls that it announces.
+    pub named: Vec<NamedCall>,
+    /// Tool calls that are complete in it.
+    pub calls: Vec<ModelCall>,
+    /// What it closes, after its own fragments.
+    pub ends: Vec<Scope>,
+}
+
+impl<'a> FrameNotes<'a> {
+    /// Notes a fragment. A value that is no string is inspected whole.
+    pub fn delta(&mut self, channel: Channel, kind: Kind, value: &'a mut Json) {
+        match value {
+            Json::String(text) => self.deltas.push(Delta { channel, kind, text }),
+            other => self.whole.all(Place::ANSWER.of(kind), other),
         }
     }
 }

@@ -39,7 +39,8 @@ pub(super) async fn run(test: &Test) -> anyhow::Result<ExitCode> {
             Err(faults) => {
                 let outcome = judge_fault(&subject, case, faults.to_string());
                 // Refusing its settings is the plugin's result. Anything else is not.
-                let refused = faults.iter().all(|fault| fault.problem.starts_with("settings"));
+                let refused =
+                    faults.iter().all(|fault| fault.kind == baluster::FaultKind::PluginSettings);
                 if outcome.is_err() && !refused {
                     return Err(faults.into());
                 }

@@ -1,53 +1,41 @@
-//! The text, tool calls and facts of a buffered answer.
+//! The tool calls and facts of a buffered answer.
 
+use baluster_chat::api::{Facts, ModelCall};
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Facts, ModelCall, Place, Slots};
 use baluster_chat::{Error, Finish, ProviderError};
 
-use super::request::walk_message;
 use crate::common::read_usage;
 
-/// Whether a member of an answer or a choice repeats text as tokens or debugging output.
-pub(super) fn is_copy(key: &str) -> bool {
-    matches!(
-        key,
-        "logprobs"
-            | "token_ids"
-            | "prompt_token_ids"
-            | "prompt_text"
-            | "prompt_logprobs"
-            | "__verbose"
-    )
+/// A tool call, or on a stream a piece of one.
+pub(super) struct Invocation<'a> {
+    /// The member that holds it.
+    pub(super) field: &'static str,
+    pub(super) index: u64,
+    pub(super) id: &'a str,
+    pub(super) name: &'a str,
+    pub(super) arguments: &'a Json,
 }
 
-pub(super) fn walk<'a>(answer: &'a mut Json, slots: &mut Slots<'a>) {
-    for (key, value) in answer.members_mut() {
-        match key {
-            "choices" => value.items_mut().iter_mut().for_each(|choice| walk(choice, slots)),
-            "message" => walk_message(Place::ANSWER, value, slots),
-            _ if is_copy(key) => slots.copies.push(value),
-            _ => {}
-        }
-    }
+pub(super) fn index_of(item: &Json, place: usize) -> u64 {
+    item["index"].as_u64().unwrap_or(place as u64)
+}
+
+pub(super) fn invocations(message: &Json) -> impl Iterator<Item = Invocation<'_>> {
+    let listed = message["tool_calls"].items().iter().enumerate().flat_map(|(place, call)| {
+        ["function", "custom"].map(|field| (field, index_of(call, place), call))
+    });
+    listed.chain([("function_call", 0, message)]).filter_map(|(field, index, call)| {
+        let (name, invocation) = (call[field]["name"].text(), &call[field]);
+        let arguments =
+            &invocation[if invocation["input"].is_null() { "arguments" } else { "input" }];
+        // Snowflake sends an empty call with every answer.
+        let is_empty = name.is_empty() && (arguments.is_null() || arguments.as_str() == Some(""));
+        (!is_empty).then(|| Invocation { field, index, id: call["id"].text(), name, arguments })
+    })
 }
 
 pub(super) fn calls(message: &Json) -> impl Iterator<Item = ModelCall> {
-    let listed = message["tool_calls"].items().iter().map(|call| {
-        let (invocation, arguments) = if call["custom"].is_object() {
-            ("custom", "input")
-        } else {
-            ("function", "arguments")
-        };
-        ModelCall::for_client(
-            call["id"].text(),
-            call[invocation]["name"].text(),
-            &call[invocation][arguments],
-        )
-    });
-    let legacy = Some(&message["function_call"]).filter(|call| call.is_object());
-    listed.chain(
-        legacy.map(|call| ModelCall::for_client("", call["name"].text(), &call["arguments"])),
-    )
+    invocations(message).map(|call| ModelCall::for_client(call.id, call.name, call.arguments))
 }
 
 pub(super) fn facts(answer: &Json) -> Result<Facts, Error> {
@@ -64,14 +52,11 @@ pub(super) fn facts(answer: &Json) -> Result<Facts, Error> {
 
 /// What an answer and a chunk both hold.
 pub(super) fn read_common(object: &Json, facts: &mut Facts) -> Result<(), Error> {
-    if !object["error"].is_null() {
-        return Err(ProviderError::reported(object));
-    }
     facts.identify(object);
     if object["usage"].is_object() {
         facts.usage = read_usage(&object["usage"], "prompt", "completion");
     }
-    Ok(())
+    if object["error"].is_null() { Ok(()) } else { Err(ProviderError::reported(object)) }
 }
 
 pub(super) fn finish(choice: &Json) -> Option<Finish> {

@@ -1,15 +1,12 @@
-//! The text, tools and output cap of a request.
+//! The tools and output cap of a request.
 
 use std::collections::HashSet;
 
-use baluster_chat::hooks::{Kind, OfferedTool};
+use baluster_chat::api::{OutputCap, ToolFilter, offer, remove_fields};
 use baluster_chat::json::Json;
-use baluster_chat::wire::{OutputCap, Place, Slots, ToolFilter, offer, remove_fields};
-use baluster_chat::{Adjustment, Error, Role};
+use baluster_chat::{Adjustment, Error};
 
-use crate::common::{
-    narrow_choice, share_ceiling, tool_name, walk_content, walk_setting, walk_tools,
-};
+use crate::common::{narrow_choice, retain_web_search, share_ceiling, tool_name};
 
 const CAPS: [&str; 2] = ["max_completion_tokens", "max_tokens"];
 
@@ -34,64 +31,6 @@ pub(super) fn cap_output(
         return Ok(choices * asked.into_iter().flatten().max().unwrap_or(each));
     }
     Ok(choices * each)
-}
-
-pub(super) fn walk<'a>(request: &'a mut Json, slots: &mut Slots<'a>) {
-    for (key, value) in request.members_mut() {
-        match key {
-            "messages" => {
-                for (index, message) in value.items_mut().iter_mut().enumerate() {
-                    let role = Role::of_message(message["role"].text());
-                    walk_message(Place::message(role, index), message, slots);
-                }
-            }
-            "tools" | "functions" => walk_tools(Place::DEFINITION, value, slots),
-            "prediction" => slots.fields(Place::METADATA, value),
-            _ => walk_setting(key, value, slots),
-        }
-    }
-}
-
-/// A message of a request or of an answer.
-pub(super) fn walk_message<'a>(place: Place, message: &'a mut Json, slots: &mut Slots<'a>) {
-    for (key, value) in message.members_mut() {
-        match key {
-            "content" | "refusal" => walk_content(place, value, slots),
-            "reasoning" | "reasoning_content" => slots.all(place.of(Kind::Reasoning), value),
-            "name" => slots.all(place.of(Kind::Metadata), value),
-            "annotations" => slots.fields(place.of(Kind::Document), value),
-            "function_call" => walk_arguments(place, value, slots),
-            "tool_calls" => {
-                for (_, invocation) in value.items_mut().iter_mut().flat_map(Json::members_mut) {
-                    walk_arguments(place, invocation, slots);
-                }
-            }
-            "audio" if !value.is_null() => {
-                slots.opaque += 1;
-                walk_audio(place, value, slots);
-            }
-            "images" => slots.opaque += value.items().len(),
-            _ => {}
-        }
-    }
-}
-
-fn walk_arguments<'a>(place: Place, invocation: &'a mut Json, slots: &mut Slots<'a>) {
-    for (_, value) in
-        invocation.members_mut().filter(|(key, _)| matches!(*key, "arguments" | "input"))
-    {
-        slots.all(place.of(Kind::ToolArguments), value);
-    }
-}
-
-fn walk_audio<'a>(place: Place, audio: &'a mut Json, slots: &mut Slots<'a>) {
-    for (key, value) in audio.members_mut() {
-        match key {
-            "transcript" => slots.all(place, value),
-            "data" => slots.copies.push(value),
-            _ => {}
-        }
-    }
 }
 
 pub(super) fn retain_tools(
@@ -122,7 +61,5 @@ pub(super) fn retain_tools(
     if !any_left {
         request.remove("parallel_tool_calls");
     }
-    if !request["web_search_options"].is_null() && !keep(OfferedTool::new("web_search", true)) {
-        request.remove("web_search_options");
-    }
+    retain_web_search(request, keep);
 }

@@ -1,10 +1,12 @@
 //! Converts between a host's vendor-neutral types and Chat Completions.
 
+use baluster_chat::api::OutputCap;
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Dialect, OutputCap};
+use baluster_chat::wire::Dialect;
 use baluster_chat::{Answer, Error, Message, Part, Request, Role, ToolChoice, object};
 
-use super::{ChatCompletions, answer};
+use super::answer;
+use super::codec::ChatCompletions;
 
 impl Dialect for ChatCompletions {
     fn encode_request(&self, request: &Request, cap: &OutputCap) -> Result<Json, Error> {
@@ -38,7 +40,10 @@ impl Dialect for ChatCompletions {
         let facts = answer::facts(answer)?;
         let message = &answer["choices"][0]["message"];
         let text = |key: &str| Some(message[key].text().to_owned()).filter(|text| !text.is_empty());
+        let thoughts = message["content"].items().iter().flat_map(|part| part["thinking"].items());
+        let thought: String = thoughts.map(|part| part["text"].text()).collect();
         let reasoning = text("reasoning").or_else(|| text("reasoning_content"));
+        let reasoning = reasoning.or((!thought.is_empty()).then_some(thought));
         let listed = message["content"].items().iter().filter_map(|part| part["text"].as_str());
         let parts = (reasoning.map(|text| Part::Reasoning { text, signature: None }).into_iter())
             .chain(

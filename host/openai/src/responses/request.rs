@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
-use baluster_chat::json::Json;
-use baluster_chat::wire::{
+use baluster_chat::api::{
     OutputCap, ToolFilter, check_shape, offer, refuse_server_state, remove_fields,
 };
+use baluster_chat::json::Json;
 use baluster_chat::{Adjustment, Error, object};
 
-use crate::common::{GOVERNED, narrow_choice, refuse_background, share_ceiling, tool_name};
+use crate::common::{
+    GOVERNED, narrow_choice, refuse_background, refuse_other_models, retain_web_search,
+    share_ceiling, tool_name,
+};
 
 /// The API refuses a lower `max_output_tokens`.
 const LEAST_CAP: u64 = 16;
@@ -16,6 +19,7 @@ const LEAST_CAP: u64 = 16;
 pub(super) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Error> {
     check_shape(request, &["tools"], GOVERNED)?;
     refuse_background(request)?;
+    refuse_other_models(request)?;
     if !matches!(request["input"], Json::Null | Json::String(_)) {
         check_shape(request, &["input"], &[])?;
     }
@@ -89,6 +93,7 @@ pub(super) fn retain_tools(
     if left.is_empty() {
         request.remove("parallel_tool_calls");
     }
+    retain_web_search(request, keep);
 }
 
 /// Returns whether any tool is left in the list.

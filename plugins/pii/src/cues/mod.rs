@@ -1,4 +1,4 @@
-//! What the words before a value, or the JSON key above it, say that it is.
+//! What the words before a value, or the JSON keys above it, say that it is.
 
 mod vocabulary;
 mod words;
@@ -80,27 +80,40 @@ pub(crate) struct Cues<'t> {
     vocabulary: &'t Vocabulary,
     behind: &'t str,
     key: Option<&'t str>,
+    path: Option<&'t str>,
     summary: OnceCell<Summary>,
 }
 
 impl<'t> Cues<'t> {
     /// Reads nothing yet: most places are ruled out by their form.
-    pub(crate) fn new(vocabulary: &'t Vocabulary, behind: &'t str, key: Option<&'t str>) -> Self {
-        Self { vocabulary, behind, key, summary: OnceCell::new() }
+    pub(crate) fn new(vocabulary: &'t Vocabulary, behind: &'t str, text: &Reader<'t>) -> Self {
+        Self { vocabulary, behind, key: text.key(), path: text.path(), summary: OnceCell::new() }
     }
 
     fn summary(&self) -> &Summary {
         self.summary.get_or_init(|| {
             let mut summary = Summary::of(self.behind, self.vocabulary);
-            let key = self.key.filter(|key| key.len() <= 2 * LONGEST_WORD);
-            if let Some(key) = key.map(|key| Summary::of(key, self.vocabulary)) {
+            // The keys further out count only if the nearest does not say what the value is.
+            let says_nothing = |key: &str| self.path.is_some() && key.eq_ignore_ascii_case("value");
+            let key = self.key.filter(|key| key.len() <= 2 * LONGEST_WORD && !says_nothing(key));
+            let path = self.path.map(|path| match path.rsplit_once('/') {
+                Some((outer, last)) if says_nothing(last) => outer,
+                _ => path,
+            });
+            for name in [key, path] {
+                let Some(name) = name.map(|name| Summary::of(name, self.vocabulary)) else {
+                    continue;
+                };
                 if !self.behind.contains(char::is_alphanumeric) {
                     // A key such as "message" says nothing about the numbers in its text.
-                    summary.label = key.label.filter(|topic| *topic != Topic::Calling);
+                    summary.label = name.label.filter(|topic| *topic != Topic::Calling);
                 }
                 for topic in [Topic::Phone, Topic::Card, Topic::Ssn, Topic::Ip] {
                     let distance = &mut summary.distances[topic as usize];
-                    *distance = key.distances[topic as usize].min(*distance);
+                    *distance = name.distances[topic as usize].min(*distance);
+                }
+                if name.label.is_some() {
+                    break;
                 }
             }
             summary

@@ -1,90 +1,95 @@
-//! Follows the tool calls in a stream, and checks each when it is complete.
+//! Follows the tool calls in a stream, from their names to their complete arguments.
 
 use std::collections::{BTreeMap, HashSet};
 
-use baluster_chat::hooks::Kind;
-use baluster_chat::wire::{Channel, Codec, Frame, FrameNotes, ModelCall, NamedCall, Scope};
+use baluster_chat::api::{ModelCall, NamedCall, Scope, TextId};
 
-use super::{MAX_OPEN, too_many_open};
-use crate::Error;
-use crate::guard::Guard;
+use crate::guard::json::Lexer;
+
+/// The longest name that is followed. No offered tool has a longer one.
+const MAX_NAME: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Calls {
-    /// Each with the arguments that have been streamed.
-    open: BTreeMap<Channel, (NamedCall, String)>,
+    open: BTreeMap<TextId, Open>,
     /// Some APIs repeat a call several times.
-    checked: HashSet<ModelCall>,
+    seen: HashSet<ModelCall>,
+    /// Names to check before their events leave, each with whether it is complete.
+    pub(super) announced: Vec<(ModelCall, bool)>,
+    pub(super) complete: Vec<ModelCall>,
+}
+
+struct Open {
+    named: NamedCall,
+    streamed: String,
+    lexer: Lexer,
 }
 
 impl Calls {
-    pub(super) async fn check(
-        &mut self,
-        guard: &Guard,
-        codec: &dyn Codec,
-        batch: &mut [Frame],
-        last: bool,
-    ) -> Result<(), Error> {
-        let mut complete = Vec::new();
-        for frame in batch {
-            let mut notes = FrameNotes::default();
-            codec.read_frame(frame, &mut notes);
-            for named in notes.named {
-                self.announce(guard, named)?;
-            }
-            for delta in notes
-                .deltas
-                .iter()
-                .filter(|delta| delta.kind == Kind::ToolArguments && !delta.text.is_empty())
-            {
-                if let Some((named, streamed)) = self.open.get_mut(&delta.channel) {
-                    if streamed.is_empty() {
-                        guard.check_offered(&named.call, true)?;
-                    }
-                    streamed.push_str(delta.text);
-                }
-            }
-            complete.extend(notes.calls);
-            notes.ends.into_iter().for_each(|scope| self.close(scope, &mut complete));
-        }
-        if last {
-            self.close(Scope::All, &mut complete);
-        }
-        for call in complete {
-            if !self.checked.contains(&call) {
-                guard.check_call(&call).await?;
-                self.checked.insert(call);
-            }
-        }
-        Ok(())
+    pub(super) fn open_count(&self) -> usize {
+        self.open.len()
     }
 
-    fn announce(&mut self, guard: &Guard, named: NamedCall) -> Result<(), Error> {
-        let Some((known, _)) = self.open.get_mut(&named.channel) else {
-            guard.check_offered(&named.call, false)?;
-            self.open.insert(named.channel, (named, String::new()));
-            return if self.open.len() > MAX_OPEN { Err(too_many_open()) } else { Ok(()) };
+    /// Some servers give every call the same index. There, a name after whole arguments starts the
+    /// next call, unless it only repeats what was said.
+    pub(super) fn starts_another(&self, named: &NamedCall, fragment: &str) -> bool {
+        let Some(open) = self.open.get(&named.channel) else { return false };
+        let (had, has) = (&open.named.call.call, &named.call.call);
+        let is_new = !fragment.trim().is_empty()
+            || has.name != had.name
+            || !has.id.is_empty() && has.id != had.id;
+        open.lexer.is_complete() && !has.name.is_empty() && is_new
+    }
+
+    pub(super) fn announce(&mut self, named: NamedCall) {
+        let Some(Open { named: known, .. }) = self.open.get_mut(&named.channel) else {
+            self.announced.push((named.call.clone(), false));
+            let open = Open { named, streamed: String::new(), lexer: Lexer::default() };
+            self.open.insert(open.named.channel, open);
+            return;
         };
         let (known, more) = (&mut known.call, named.call.call);
         known.call.arguments.push_str(&more.arguments);
         // Clients join the fragments of a name, and some servers repeat it whole.
-        if !more.name.is_empty() && more.name != known.call.name {
+        if !more.name.is_empty()
+            && more.name != known.call.name
+            && known.call.name.len() <= MAX_NAME
+        {
             known.call.name.push_str(&more.name);
-            guard.check_offered(known, false)?;
+            self.announced.push((name_of(known), false));
         }
-        Ok(())
     }
 
-    fn close(&mut self, scope: Scope, complete: &mut Vec<ModelCall>) {
-        for (_, (mut named, streamed)) in
-            self.open.extract_if(.., |channel, _| scope.covers(*channel))
-        {
+    pub(super) fn add_arguments(&mut self, id: TextId, fragment: &str) {
+        let Some(open) = self.open.get_mut(&id).filter(|_| !fragment.is_empty()) else { return };
+        if open.streamed.is_empty() {
+            self.announced.push((name_of(&open.named.call), true));
+        }
+        open.streamed.push_str(fragment);
+        open.lexer.skip(fragment);
+    }
+
+    pub(super) fn add_complete(&mut self, call: ModelCall) {
+        if self.seen.insert(call.clone()) {
+            self.complete.push(call);
+        }
+    }
+
+    pub(super) fn end(&mut self, scope: Scope) {
+        let ended: Vec<_> = self.open.extract_if(.., |id, _| scope.covers(*id)).collect();
+        for (_, Open { mut named, streamed, .. }) in ended {
             if !streamed.is_empty() {
                 named.call.call.arguments = streamed;
             } else if named.repeated {
                 continue;
             }
-            complete.push(named.call);
+            self.add_complete(named.call);
         }
     }
+}
+
+/// A copy without the arguments, which may be long.
+fn name_of(call: &ModelCall) -> ModelCall {
+    let named = baluster_chat::ToolCall::new(&call.call.id, &call.call.name, "");
+    ModelCall { call: named, run_by_provider: call.run_by_provider, family: call.family.clone() }
 }

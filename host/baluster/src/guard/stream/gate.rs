@@ -1,87 +1,136 @@
 //! Holds the events of a tool call until it is complete, so that it is judged whole.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use baluster_chat::hooks::Kind;
-use baluster_chat::wire::{Codec, Frame, FrameNotes, Scope};
+use baluster_chat::api::{EventNotes, Frame, Passage, Scope, TextId, write_back};
+use baluster_chat::json::Json;
+use baluster_chat::{Block, Error};
 
-use crate::guard::HOST;
-use crate::{Block, Error};
+use crate::record::HOST;
+
+/// With so many events held, further fragments of arguments join the last event of their call.
+const KEPT_APART: usize = 64;
+
+/// An event, and what its API has found in it.
+pub(super) struct Event {
+    pub(super) frame: Frame,
+    pub(super) notes: EventNotes,
+}
 
 #[derive(Default)]
 pub(super) struct Gate {
     /// The choices, blocks or items with a call in progress.
     open: BTreeSet<u64>,
-    queue: Vec<Frame>,
-    queue_has_text: bool,
-    queued_bytes: usize,
-    limit: usize,
+    held: Vec<Event>,
+    /// For each call, its last held event, and whether others have joined that.
+    last_of: BTreeMap<TextId, (usize, bool)>,
+    holds_text: bool,
+    argument_bytes: usize,
+    max_argument_bytes: usize,
+    /// Text may pass a call that is held.
+    interleaves: bool,
 }
 
 impl Gate {
-    pub(super) fn new(limit: usize) -> Self {
-        Self { limit, ..Self::default() }
+    pub(super) fn new(max_argument_bytes: usize, interleaves: bool) -> Self {
+        Self { max_argument_bytes, interleaves, ..Self::default() }
     }
 
-    pub(super) fn pass(
-        &mut self,
-        codec: &dyn Codec,
-        batch: Vec<Frame>,
-        last: bool,
-    ) -> Result<Vec<Frame>, Error> {
-        let mut passed = Vec::with_capacity(batch.len());
-        for mut frame in batch {
-            let is_sign_of_life = matches!(frame.event.as_deref(), Some("ping" | "keepalive"));
-            let mut notes = FrameNotes::default();
-            codec.read_frame(&mut frame, &mut notes);
-            let (mut has_text, mut has_call) = (false, false);
-            for delta in &notes.deltas {
-                if delta.kind == Kind::ToolArguments {
-                    self.open.insert(delta.channel.block);
-                    self.queued_bytes += delta.text.len();
-                    has_call = true;
-                } else {
-                    has_text |= !delta.text.is_empty();
-                }
-            }
-            self.open.extend(
-                notes
-                    .named
-                    .iter()
-                    .filter(|named| !named.call.run_by_provider)
-                    .map(|named| named.channel.block),
-            );
-            let only_text =
-                has_text && !has_call && notes.named.is_empty() && notes.ends.is_empty();
-            for scope in notes.ends {
-                match scope {
-                    Scope::Block(block) => _ = self.open.remove(&block),
-                    Scope::All => self.open.clear(),
-                    Scope::Channel(_) => {}
-                }
-            }
-            if self.queued_bytes > self.limit {
-                let reason = format!(
-                    "a tool call's arguments pass the max_tool_arguments limit of {} bytes",
-                    self.limit
-                );
-                return Err(Block::new(HOST, "tool-arguments-too-long", &reason).into());
-            }
-
-            if self.open.is_empty() {
-                passed.append(&mut self.queue);
-                (self.queue_has_text, self.queued_bytes) = (false, 0);
-                passed.push(frame);
-            } else if is_sign_of_life || only_text && codec.interleaves() && !self.queue_has_text {
-                passed.push(frame);
+    /// Adds to `passed` the events that may go on now.
+    pub(super) fn pass(&mut self, event: Event, passed: &mut Vec<Event>) -> Result<(), Error> {
+        let EventNotes { contents, named, calls, ends, .. } = &event.notes;
+        let (mut has_text, mut has_call) = (false, !named.is_empty() || !calls.is_empty());
+        for fragment in &contents.fragments {
+            if fragment.passage.may_hold_json() && !fragment.passage.text.is_empty() {
+                self.open.insert(fragment.id.block);
+                self.argument_bytes += fragment.passage.text.len();
+                has_call = true;
             } else {
-                self.queue_has_text |= has_text;
-                self.queue.push(frame);
+                has_text |= !fragment.passage.text.is_empty();
             }
         }
-        if last {
-            passed.append(&mut self.queue);
+        let for_client = named.iter().filter(|named| !named.call.run_by_provider);
+        self.open.extend(for_client.map(|named| named.channel.block));
+        for scope in ends {
+            match scope {
+                Scope::Block(block) => _ = self.open.remove(block),
+                Scope::All => self.open.clear(),
+                Scope::Channel(_) => {}
+            }
         }
-        Ok(passed)
+        if self.argument_bytes > self.max_argument_bytes {
+            let reason = format!(
+                "a tool call's arguments pass the max_tool_arguments limit of {} bytes",
+                self.max_argument_bytes
+            );
+            return Err(Block::new(HOST, "tool-arguments-too-long", &reason).into());
+        }
+
+        let is_sign_of_life = matches!(event.frame.event.as_deref(), Some("ping" | "keepalive"));
+        let may_overtake = self.interleaves && has_text && !self.holds_text || is_sign_of_life;
+        if self.open.is_empty() {
+            self.release(passed);
+            passed.push(event);
+        } else if may_overtake && !has_call && ends.is_empty() {
+            passed.push(event);
+        } else {
+            self.holds_text |= has_text;
+            self.hold(event);
+        }
+        Ok(())
     }
+
+    pub(super) fn release(&mut self, passed: &mut Vec<Event>) {
+        while let Some((_, last)) = self.last_of.pop_first() {
+            self.write_joined(last);
+        }
+        passed.extend(std::mem::take(&mut self.held));
+        (self.holds_text, self.argument_bytes) = (false, 0);
+    }
+
+    /// An event weighs a hundred times its few bytes of arguments, so it is kept only if it says more.
+    fn hold(&mut self, event: Event) {
+        if self.held.len() >= KEPT_APART
+            && let [fragment] = &event.notes.contents.fragments[..]
+            && let Some((at, joined)) = self.last_of.get_mut(&fragment.id)
+            && only_continues(&self.held[*at].notes, &event.notes)
+        {
+            self.held[*at].notes.contents.fragments[0].passage.text.push(&fragment.passage.text);
+            *joined = true;
+            return;
+        }
+        for fragment in &event.notes.contents.fragments {
+            if let Some(last) = self.last_of.insert(fragment.id, (self.held.len(), false)) {
+                self.write_joined(last);
+            }
+        }
+        self.held.push(event);
+    }
+
+    fn write_joined(&mut self, (at, joined): (usize, bool)) {
+        if joined {
+            let Event { frame, notes } = &mut self.held[at];
+            let Passage { position, text, .. } = &notes.contents.fragments[0].passage;
+            write_back(&mut frame.data, vec![(*position, Json::String(text.clone()))]);
+        }
+    }
+}
+
+/// Whether `next` holds one more fragment of arguments, and nothing that `held` does not.
+fn only_continues(held: &EventNotes, next: &EventNotes) -> bool {
+    let ([_], [fragment]) = (&held.contents.fragments[..], &next.contents.fragments[..]) else {
+        return false;
+    };
+    let names_nothing = next.named.iter().all(|named| named.call.call.name.is_empty());
+    let repeats_name = !fragment.passage.text.trim_start().starts_with('{')
+        && held
+            .named
+            .iter()
+            .map(|named| &named.call)
+            .eq(next.named.iter().map(|named| &named.call));
+    let [had, has] = [held, next].map(|notes| notes.contents.passages.iter().map(|it| &it.text));
+    fragment.passage.may_hold_json()
+        && (names_nothing || repeats_name)
+        && (next.contents.passages.is_empty() || had.eq(has))
+        && [held, next].iter().all(|notes| notes.ends.is_empty() && notes.calls.is_empty())
 }

@@ -1,93 +1,134 @@
-//! Guardrails on a stream. Each batch of events passes three steps:
-//!
-//! 1. [`Gate`] holds a tool call's events until the call is complete.
-//! 2. [`Rewriter`] replaces each fragment of text with what the plugins release.
-//! 3. [`Calls`] checks the tool calls as the client will get them.
+//! Guardrails on a stream. [`Machine`] decides what is held and what leaves; this file gives its
+//! text to the plugins.
 
 mod calls;
 mod gate;
-mod rewriter;
+mod machine;
+mod queue;
+mod results;
+#[cfg(test)]
+mod tests;
+mod text;
 
-use std::time::Duration;
+use std::collections::HashSet;
+use std::hash::{BuildHasher, Hash};
 
-use baluster_chat::wire::{Codec, Frame, Frames};
-use futures_util::{StreamExt, TryStreamExt};
+use baluster_chat::Error;
+use baluster_chat::api::{Contents, Frame};
+use baluster_chat::wire::AnyApi;
 
-use self::calls::Calls;
-use self::gate::Gate;
-use self::rewriter::Rewriter;
+use self::machine::{Machine, Needs};
 use super::Guard;
-use crate::Error;
+use super::chain::Chain;
 
-/// How long the rest of a blocked answer is read, to learn its usage.
-const DRAIN: Duration = Duration::from_secs(2);
-/// The most texts and tool calls that are open at once.
-const MAX_OPEN: usize = 4096;
-
-fn too_many_open() -> Error {
-    Error::provider(format!("has more than {MAX_OPEN} texts or tool calls open at once"))
-}
-
-struct Inspector {
+/// The guard of one streamed answer.
+pub(crate) struct StreamGuard {
     guard: Guard,
-    codec: &'static dyn Codec,
-    gate: Option<Gate>,
-    rewriter: Option<Rewriter>,
-    calls: Calls,
-    /// How many events have gone out. Holding adds and reorders some, so they are numbered anew.
-    sent: u64,
+    api: AnyApi,
+    machine: Machine,
+    chain: Chain,
+    /// A hash of each thing that has been counted as uninspected, since events repeat them.
+    counted: HashSet<u64>,
+    /// How many events have left, if they are numbered anew: holding adds and reorders some.
+    sent: Option<u64>,
 }
 
-impl Guard {
-    pub(crate) fn inspect_stream(self, codec: &'static dyn Codec, mut frames: Frames) -> Frames {
-        let rewrites = !self.masks.is_empty() || self.enforces_on_answers();
-        let holds_calls = rewrites || self.set.enforces(|plugin| &plugin.tool_call_guardrail);
-        let mut inspector = Inspector {
-            codec,
-            gate: holds_calls.then(|| Gate::new(self.record.shared().settings.max_tool_arguments)),
-            rewriter: self.reads_answers().then(|| Rewriter::new(rewrites)),
-            calls: Calls::default(),
-            sent: 0,
-            guard: self,
+impl StreamGuard {
+    pub(crate) fn new(guard: Guard, api: AnyApi) -> Self {
+        let rewrites = !guard.masks.is_empty() || guard.enforces_on_answers();
+        let holds_calls = rewrites || guard.set.enforces(|plugin| &plugin.tool_call_guardrail);
+        let needs = Needs {
+            reads: guard.reads_answers(),
+            rewrites,
+            holds_calls: holds_calls.then_some(guard.guardrails.max_tool_arguments),
         };
-        Box::pin(async_stream::try_stream! {
-            loop {
-                let batch = frames.try_next().await?;
-                let last = batch.is_none();
-                match inspector.inspect(batch.unwrap_or_default(), last).await {
-                    Ok(batch) if last && batch.is_empty() => {}
-                    Ok(batch) => yield batch,
-                    Err(error) => {
-                        if !last {
-                            tokio::spawn(tokio::time::timeout(DRAIN, frames.count()));
-                        }
-                        Err(error)?;
-                        break;
-                    }
-                }
-                if last {
-                    break;
-                }
-            }
-        })
+        Self {
+            guard,
+            api,
+            machine: Machine::new(api, needs),
+            chain: Chain::default(),
+            counted: HashSet::new(),
+            sent: holds_calls.then_some(0),
+        }
     }
-}
 
-impl Inspector {
-    async fn inspect(&mut self, mut batch: Vec<Frame>, last: bool) -> Result<Vec<Frame>, Error> {
-        if let Some(gate) = &mut self.gate {
-            batch = gate.pass(self.codec, batch, last)?;
+    /// Takes the next events, and gives those that may go to the client.
+    pub(crate) async fn inspect(
+        &mut self,
+        batch: Vec<Frame>,
+        is_last: bool,
+    ) -> Result<Vec<Frame>, Error> {
+        for frame in batch {
+            let mut notes = self.api.read_event(&frame);
+            self.set_aside(&mut notes.contents);
+            self.machine.receive(frame, notes)?;
         }
-        if let Some(rewriter) = &mut self.rewriter {
-            rewriter.rewrite(&mut self.guard, self.codec, &mut batch, last).await?;
+        if is_last {
+            self.machine.finish()?;
         }
-        self.calls.check(&self.guard, self.codec, &mut batch, last).await?;
-        if self.gate.is_some() {
-            for frame in &mut batch {
-                self.codec.renumber(frame, self.sent);
-                self.sent += 1;
+
+        let mut work = self.machine.take_work();
+        self.chain.advance(&self.guard, &mut work.arrivals).await?;
+        work.whole = self.guard.rewrite(work.whole).await?.into_passages().collect();
+        let mut released = self.machine.release(work);
+
+        for (call, name_is_complete) in &released.announced {
+            self.guard.check_offered(&*self.api, call, *name_is_complete)?;
+        }
+        for call in &released.calls {
+            self.guard.check_call(&*self.api, call).await?;
+        }
+        released.frames.iter_mut().for_each(|frame| self.number(frame));
+        Ok(released.frames)
+    }
+
+    /// Inspects the event in which the provider reported an error.
+    pub(crate) async fn inspect_error(&mut self, mut error: Error) -> Error {
+        if let Error::Provider(provider) = &mut error
+            && let Some(body) = provider.body.take()
+        {
+            let mut frame = Frame::unnamed(body);
+            let mut contents = self.api.read_event(&frame).contents;
+            // Nothing follows, so a fragment is all there is of its text.
+            contents.passages.extend(contents.fragments.drain(..).map(|fragment| fragment.passage));
+            if let Err(error) = self.guard.rewrite_document(&mut frame.data, contents).await {
+                return error;
+            }
+            self.number(&mut frame);
+            provider.body = Some(frame.data);
+        }
+        error
+    }
+
+    fn number(&mut self, frame: &mut Frame) {
+        if let Some(sent) = &mut self.sent {
+            self.api.renumber(frame, *sent);
+            *sent += 1;
+        }
+    }
+
+    /// Takes out what the plugins will not read, and counts each such thing once.
+    fn set_aside(&mut self, contents: &mut Contents) {
+        if !contents.copies.is_empty() && !self.guard.enforces_on_answers() {
+            contents.copies.clear();
+        }
+        for media in &contents.media {
+            self.count(media.as_str(), media.is_empty());
+        }
+        if !self.guard.reads_unknown {
+            for passage in contents.passages.extract_if(.., |passage| passage.unknown) {
+                self.count((passage.key.as_deref(), passage.text.as_str()), false);
+            }
+            for fragment in contents.fragments.extract_if(.., |fragment| fragment.passage.unknown) {
+                self.count(fragment.id, false);
             }
         }
-        Ok(batch)
+    }
+
+    fn count(&mut self, identity: impl Hash, is_anonymous: bool) {
+        let hash = self.counted.hasher().hash_one(identity);
+        if self.counted.insert(hash) || is_anonymous {
+            self.guard.record.report().uninspected += 1;
+        }
     }
 }

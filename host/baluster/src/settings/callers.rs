@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::settings::keys::{HOUR, Keys};
+use super::keys::{HOUR, Keys};
 use crate::store::Budget;
 use crate::{Caller, Error};
 

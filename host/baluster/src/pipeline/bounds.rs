@@ -1,0 +1,75 @@
+//! Pins the model, checks the input and caps the output.
+
+use std::sync::Arc;
+
+use baluster_chat::Error;
+use baluster_chat::hooks::Kind;
+use baluster_chat::wire::Call;
+
+use crate::record::Record;
+use crate::settings::ModelSettings;
+
+pub(crate) type Estimator = Arc<dyn Fn(&[&str]) -> u64 + Send + Sync>;
+
+/// Four characters a token, rounded up.
+pub(crate) fn estimate_tokens(texts: &[&str]) -> u64 {
+    texts.iter().map(|text| text.chars().count() as u64).sum::<u64>().div_ceil(4)
+}
+
+pub(crate) struct Bounds {
+    pub(crate) model: Arc<ModelSettings>,
+    pub(crate) estimator: Estimator,
+}
+
+impl Bounds {
+    pub(super) fn apply(&self, call: &mut Call, record: &Record) -> Result<(), Error> {
+        let api = call.api();
+        self.pin(call)?;
+        api.admit(&call.body, self.model.allow_server_state)?;
+        self.check_input(call)?;
+        if call.operation.writes_an_answer() {
+            let adjusted = &mut record.report().adjustments;
+            call.output_limit = api.cap_output(&mut call.body, &self.model.cap, adjusted)?;
+        } else if call.operation.runs_the_model() {
+            // No cap can be sent, so a budget reserves the ceiling.
+            call.output_limit = self.model.cap.ceiling;
+        }
+        Ok(())
+    }
+
+    fn pin(&self, call: &mut Call) -> Result<(), Error> {
+        let pinned = &*self.model.name;
+        if call.target.model.get_or_insert_with(|| pinned.into()) != pinned {
+            return Err(Error::ModelNotAllowed(format!(
+                "the request names another model than the pinned one, {pinned}"
+            )));
+        }
+        call.api().write_target(&mut call.body, &call.target);
+        Ok(())
+    }
+
+    fn check_input(&self, call: &Call) -> Result<(), Error> {
+        let budget = self.model.input_token_budget.filter(|_| call.operation.runs_the_model());
+        if budget.is_none() && !self.model.refuse_opaque {
+            return Ok(());
+        }
+        let contents = call.api().read_request(&call.body);
+        if self.model.refuse_opaque && contents.media.len() + contents.unknown_blocks > 0 {
+            let problem = "the request holds media or blocks of an unknown type, and the model has \
+                           opaque = \"refuse\"; send text alone";
+            return Err(Error::InvalidRequest(problem.into()));
+        }
+        let Some(budget) = budget else { return Ok(()) };
+        let spoken = contents.passages.iter().filter(|passage| {
+            !matches!(passage.origin.kind, Kind::ToolDefinition | Kind::Metadata)
+        });
+        let mut texts = Vec::from_iter(call.instructions.as_deref());
+        texts.extend(spoken.map(|passage| passage.text.as_str()));
+        let estimate = (self.estimator)(&texts);
+        if estimate > budget {
+            Err(Error::InputBudgetExceeded { estimate, budget })
+        } else {
+            Ok(())
+        }
+    }
+}

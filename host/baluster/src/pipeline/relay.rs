@@ -1,0 +1,137 @@
+//! The one task that drives a stream: from the provider, through the guard, into a channel.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use baluster_chat::Error;
+use baluster_chat::api::Frame;
+use baluster_chat::wire::{AnyApi, Frames};
+use futures_util::stream::{self, Fuse, Peekable};
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::mpsc::{self, Sender};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::account::Account;
+use crate::guard::stream::StreamGuard;
+
+/// How many batches may wait for a slow reader, before the provider has to wait too.
+const BACKLOG: usize = 2;
+/// How long the rest of a blocked answer is read, to learn its usage.
+const DRAIN: Duration = Duration::from_secs(2);
+
+/// A batch of events, or how the stream ended.
+type Message = Result<Option<Vec<Frame>>, Error>;
+type Source = Peekable<Fuse<Frames>>;
+
+pub(super) struct Relay {
+    pub(super) api: AnyApi,
+    pub(super) guard: StreamGuard,
+    pub(super) account: Account,
+    pub(super) hides_usage: bool,
+    pub(super) deadline: Instant,
+    pub(super) timeout: Duration,
+}
+
+/// Why the relaying stopped.
+enum Stop {
+    Complete,
+    /// The provider failed, or the deadline passed.
+    Failed(Error),
+    /// The guard refused the answer, while the provider may still be sending it.
+    Refused(Error),
+    ReaderLeft,
+}
+
+impl Relay {
+    /// Dropping the stream that this returns cancels the call.
+    pub(super) fn spawn(self, frames: Frames) -> Frames {
+        let (sender, receiver) = mpsc::channel(BACKLOG);
+        tokio::spawn(self.run(frames.fuse().peekable(), sender));
+        Box::pin(stream::try_unfold(receiver, async |mut receiver| {
+            // A task that died, as by a panic in a native hook, must not look like a whole answer.
+            let died = || Err(Error::provider("could not be read to the end of its answer"));
+            let batch = receiver.recv().await.unwrap_or_else(died)?;
+            Ok(batch.map(|batch| (batch, receiver)))
+        }))
+    }
+
+    async fn run(mut self, mut source: Source, sender: Sender<Message>) {
+        let late = Stop::Failed(Error::Timeout(self.timeout));
+        let stop = tokio::select! {
+            biased;
+            stop = timeout_at(self.deadline, self.relay(&mut source, &sender)) => stop.unwrap_or(late),
+            () = sender.closed() => Stop::ReaderLeft,
+        };
+        let Self { api, mut account, .. } = self;
+        match stop {
+            Stop::Complete => {
+                account.note_stream_end(&*api).await;
+                account.end(Ok(()));
+                _ = sender.send(Ok(None)).await;
+            }
+            Stop::Failed(error) => {
+                drop(source);
+                account.end(Err(&error));
+                _ = sender.send(Err(error)).await;
+            }
+            Stop::Refused(error) => {
+                account.fail(&error);
+                let report = sender.send(Err(error.clone()));
+                let finish = async {
+                    _ = timeout(DRAIN, drain(api, source, &mut account)).await;
+                    account.end(Err(&error));
+                };
+                _ = tokio::join!(report, finish);
+            }
+            // Dropping the account ends the call as canceled.
+            Stop::ReaderLeft => {}
+        }
+    }
+
+    async fn relay(&mut self, source: &mut Source, sender: &Sender<Message>) -> Stop {
+        loop {
+            let next = source.next().await;
+            // A provider that always has more would never let the timer be polled.
+            if Instant::now() >= self.deadline {
+                return Stop::Failed(Error::Timeout(self.timeout));
+            }
+            let batch = next.unwrap_or(Ok(Vec::new()));
+            let noted = batch.and_then(|it| self.account.note_events(&*self.api, &it).map(|()| it));
+            let batch = match noted {
+                Ok(batch) => batch,
+                Err(error) => {
+                    self.account.note_failure(&*self.api, &error);
+                    return Stop::Failed(self.guard.inspect_error(error).await);
+                }
+            };
+
+            // Knowing that these are the last events saves the plugins a round.
+            let is_last = matches!(Pin::new(&mut *source).peek().now_or_never(), Some(None));
+            let mut batch = match self.guard.inspect(batch, is_last).await {
+                Ok(batch) => batch,
+                Err(error) => return Stop::Refused(error),
+            };
+            // An empty batch is a sign of life, which tells a client that held text is on its way.
+            let is_sign_of_life = batch.is_empty() && !is_last;
+            batch.retain_mut(|frame| !self.hides_usage || self.api.hide_usage(frame));
+            if (is_sign_of_life || !batch.is_empty()) && sender.send(Ok(Some(batch))).await.is_err()
+            {
+                return Stop::ReaderLeft;
+            }
+            if is_last {
+                return Stop::Complete;
+            }
+        }
+    }
+}
+
+/// Reads the rest of an answer that nobody will get.
+async fn drain(api: AnyApi, mut source: Source, account: &mut Account) {
+    while let Some(batch) = source.next().await {
+        if let Err(error) = batch.and_then(|batch| account.note_events(&*api, &batch)) {
+            return account.note_failure(&*api, &error);
+        }
+        tokio::task::consume_budget().await;
+    }
+    account.note_stream_end(&*api).await;
+}

@@ -1,0 +1,142 @@
+//! Holds each caller to its token budget: reserves before the call, and settles after it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use baluster_chat::Error;
+use baluster_chat::json::Json;
+use baluster_chat::wire::Call;
+use futures_util::FutureExt;
+use opentelemetry::KeyValue;
+
+use super::outcome::Outcome;
+use crate::metrics::Metrics;
+use crate::record::Record;
+use crate::settings::Callers;
+use crate::store::{self, KEY_PREFIX, Store, StoreError};
+
+/// Encoded media counts as this many bytes of text at most: about 2,000 tokens.
+const MEDIA_BYTES: usize = 8000;
+
+pub(crate) struct Spend {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) callers: Arc<ArcSwap<Callers>>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) allow_without_store: bool,
+}
+
+impl Spend {
+    /// Gives none if the call is not counted.
+    pub(super) async fn reserve(
+        self: &Arc<Self>,
+        call: &Call,
+        cached_input_weight: f64,
+    ) -> Result<Option<Reservation>, Error> {
+        let caller = call.info.caller_name();
+        let Some((caller, budget)) =
+            caller.zip(caller.and_then(|it| self.callers.load().budget(it)))
+        else {
+            return Ok(None);
+        };
+        let key = format!("{KEY_PREFIX}budget:{caller}");
+        let (input, output) = (weigh("", &call.body).div_ceil(4) as u64, call.output_limit);
+        let gauge = |share: f64| {
+            self.metrics.budget_used.record(share, &[KeyValue::new("caller", caller.to_owned())])
+        };
+        match self.store.reserve(&key, input + output, budget).await {
+            Ok(store::Reservation::Granted { slot, used }) => {
+                gauge(used as f64 / budget.tokens as f64);
+                let spend = Arc::clone(self);
+                Ok(Some(Reservation { spend, key, slot, input, output, cached_input_weight }))
+            }
+            Ok(store::Reservation::Refused { retry_after }) => {
+                gauge(1.0);
+                let retry_after =
+                    Duration::from_secs(retry_after.as_secs_f64().ceil().max(1.0) as u64);
+                Err(Error::BudgetExhausted {
+                    needed: input + output,
+                    budget: budget.tokens,
+                    retry_after,
+                })
+            }
+            Err(error) => {
+                self.note_failure(&error);
+                let problem = "token budgets cannot be checked; restore it, or set on_store_error = \"allow\"";
+                if self.allow_without_store {
+                    Ok(None)
+                } else {
+                    Err(Error::StoreUnavailable(problem.into()))
+                }
+            }
+        }
+    }
+
+    fn note_failure(&self, error: &StoreError) {
+        self.metrics.store_failures.add(1, &[]);
+        tracing::error!(%error, "the store is unavailable; token budgets cannot be kept");
+    }
+}
+
+/// The tokens that a call has been charged in advance.
+pub(super) struct Reservation {
+    spend: Arc<Spend>,
+    key: String,
+    slot: u64,
+    input: u64,
+    output: u64,
+    cached_input_weight: f64,
+}
+
+impl Reservation {
+    pub(super) fn settle(self, outcome: &Outcome, record: &Record) {
+        let change = self.cost(outcome).min(1 << 50) as i64 - (self.input + self.output) as i64;
+        // A process that is stopping waits for its records, and so for this.
+        let record = record.clone();
+        finish_in_background(async move {
+            if let Err(error) = self.spend.store.settle(&self.key, self.slot, change).await {
+                self.spend.note_failure(&error);
+            }
+            drop(record);
+        });
+    }
+
+    /// What the provider did not count to the end stays as it was reserved.
+    fn cost(&self, outcome: &Outcome) -> u64 {
+        if matches!(&outcome.result, Some(Err(Error::Provider(error))) if error.unserved) {
+            return 0;
+        }
+        let usage = outcome.facts.usage;
+        let input = usage.input_tokens.unwrap_or(self.input);
+        let cached = usage.cache_read_tokens.unwrap_or(0).min(input);
+        let discount = cached as f64 * (1.0 - self.cached_input_weight);
+        let output =
+            usage.output_tokens.filter(|_| outcome.facts.usage_is_final).unwrap_or(self.output);
+        input.saturating_sub(discount.round() as u64).saturating_add(output)
+    }
+}
+
+/// The bytes of a request, with its media counted lightly.
+fn weigh(key: &str, value: &Json) -> usize {
+    match value {
+        Json::String(text)
+            if matches!(key, "data" | "url" | "image_url" | "file_data") && !text.contains(' ') =>
+        {
+            text.len().min(MEDIA_BYTES)
+        }
+        Json::Array(items) => items.iter().map(|item| weigh(key, item)).sum(),
+        Json::Object(_) => value.members().map(|(key, value)| key.len() + weigh(key, value)).sum(),
+        Json::String(text) => text.len(),
+        other => other.encoded_len(),
+    }
+}
+
+/// Starts at once, so that the caller's next call finds the charge settled.
+fn finish_in_background(work: impl Future<Output = ()> + Send + 'static) {
+    let mut work = Box::pin(work);
+    if let Ok(runtime) = tokio::runtime::Handle::try_current()
+        && work.as_mut().now_or_never().is_none()
+    {
+        runtime.spawn(work);
+    }
+}

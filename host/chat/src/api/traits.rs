@@ -1,0 +1,175 @@
+//! What the pipeline needs to know about one API: its requests, its answers and its streams.
+
+use super::contents::{Contents, TextId};
+use super::event::{EventNotes, Frame};
+use super::facts::Facts;
+use super::limits::OutputCap;
+use super::operation::Target;
+use super::tools::{ModelCall, ToolFilter};
+use crate::hooks::OfferedTool;
+use crate::json::Json;
+use crate::{Adjustment, Error, Usage};
+
+/// One vendor's API. Whatever implements it is also a [`Codec`](crate::wire::Codec), which is how
+/// a call names it.
+pub trait Api: Requests + Answers + Streams + Send + Sync + 'static {
+    /// Its name in audit records and metrics, such as `chat_completions`.
+    fn name(&self) -> &'static str;
+}
+
+/// Reads and bounds requests.
+pub trait Requests {
+    /// Finds a request's text, with [`Contents::of`].
+    fn read_request(&self, request: &Json) -> Contents;
+
+    /// Refuses a request that is malformed, or that would keep text from the pipeline.
+    fn admit(&self, request: &Json, allow_server_state: bool) -> Result<(), Error>;
+
+    /// Lowers every field that bounds the output, and returns the most tokens that can come.
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error>;
+
+    /// Filters the tools wherever they are, and drops a choice that can no longer be honoured.
+    fn retain_tools(
+        &self,
+        request: &mut Json,
+        keep: &mut ToolFilter<'_>,
+        adjusted: &mut Vec<Adjustment>,
+    );
+
+    /// Puts a prompt contract's text before everything else.
+    fn set_instructions(&self, request: &mut Json, instructions: &str);
+
+    /// Takes the model and the streaming from the body's `model` and `stream`. An API that has
+    /// them in its path does nothing here, and its route fills the target in.
+    fn read_target(&self, request: &Json, target: &mut Target) {
+        target.model = match &request["model"] {
+            Json::Null => None,
+            Json::String(name) => Some(name.as_str().into()),
+            other => Some(other.encode()),
+        };
+        target.stream = request["stream"].is_true();
+    }
+
+    /// The reverse of [`Self::read_target`].
+    fn write_target(&self, request: &mut Json, target: &Target) {
+        if !request.is_object() {
+            return;
+        }
+        if request["model"].as_str() != target.model.as_deref() {
+            request.set_some("model", target.model.as_ref());
+        }
+        if target.stream {
+            request.set("stream", true);
+        } else if request["stream"].is_true() {
+            request.remove("stream");
+        }
+    }
+
+    /// Whether the answer's text is to be a JSON document.
+    fn asks_for_json(&self, _request: &Json) -> bool {
+        false
+    }
+
+    /// Stops a request from asking for its answer in a form that guardrails cannot edit.
+    fn forbid_copies(
+        &self,
+        _request: &mut Json,
+        _adjusted: &mut Vec<Adjustment>,
+    ) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Drops the signed reasoning from a message on, if this API binds it to the history before it.
+    /// Returns the number of blocks.
+    fn drop_bound_reasoning(&self, _request: &mut Json, _from_message: usize) -> usize {
+        0
+    }
+}
+
+/// Reads and writes buffered answers.
+pub trait Answers {
+    /// Finds the text of an answer or of an error's body, with [`Contents::of`].
+    fn read_answer(&self, answer: &Json) -> Contents;
+
+    /// Reads an answer's facts, or says why it is no complete answer.
+    fn answer_facts(&self, answer: &Json) -> Result<Facts, Error>;
+
+    /// An answer's tool calls.
+    fn answer_calls(&self, answer: &Json) -> Vec<ModelCall>;
+
+    /// An answer of plain text.
+    fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json;
+
+    /// An error as this API's response body.
+    fn error_body(&self, error: &Error) -> Json;
+
+    /// Whether offering `tool` allows `call`.
+    fn is_call_to(&self, call: &ModelCall, tool: &OfferedTool) -> bool {
+        call.is_to(tool)
+    }
+}
+
+/// Reads and writes streamed answers.
+pub trait Streams: Answers {
+    /// Finds an event's text, with [`Contents::of_event`], and its tool calls and ends.
+    fn read_event(&self, event: &Frame) -> EventNotes;
+
+    /// Adds an event's facts, or returns the error that it reports.
+    fn tally(&self, event: &Frame, facts: &mut Facts) -> Result<(), Error>;
+
+    /// Adds an event to the buffered answer that its stream stands for, which starts as null.
+    /// Returns false if something in it would be lost, and the answer is then not cached.
+    fn assemble(&self, answer: &mut Json, event: &Frame) -> bool;
+
+    /// Streams a buffered answer.
+    fn replay(&self, answer: &Json) -> Vec<Frame>;
+
+    /// An event that carries held-back text. `like` is an earlier event of that text.
+    fn added_event(&self, id: TextId, text: &str, like: &Frame) -> Frame {
+        self.read_event(like).carry(like, id, text)
+    }
+
+    /// An error as this API's event, in a form that makes the official clients raise.
+    fn error_event(&self, error: &Error) -> Frame {
+        Frame::typed(self.error_body(error))
+    }
+
+    /// The data of the event that follows a complete stream, in the APIs that have one.
+    fn terminator(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether a stream that stops here is a whole answer. `terminated` says that the terminator
+    /// came; otherwise the connection was closed.
+    fn may_end(&self, facts: &Facts, terminated: bool) -> bool {
+        facts.complete && (terminated || self.terminator().is_none())
+    }
+
+    /// Whether text may pass a tool call that is being held.
+    fn interleaves(&self) -> bool {
+        false
+    }
+
+    /// Whether later events repeat the text that was streamed.
+    fn repeats_text(&self) -> bool {
+        false
+    }
+
+    /// Gives an event its position, in the APIs that number them.
+    fn renumber(&self, _event: &mut Frame, _position: u64) {}
+
+    /// Makes a stream report its usage. Returns whether the caller had not asked for that.
+    fn ask_for_usage(&self, _request: &mut Json) -> bool {
+        false
+    }
+
+    /// Removes the usage that the caller did not ask for. Returns whether the event is still needed.
+    fn hide_usage(&self, _event: &mut Frame) -> bool {
+        true
+    }
+}

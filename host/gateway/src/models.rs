@@ -1,0 +1,66 @@
+//! `GET /v1/models` and `/v1/models/NAME`. OpenAI and Anthropic share these routes, so an entry has
+//! the fields of both.
+
+use axum::extract::{Path, State};
+use axum::response::Response;
+use baluster::{Error, Model};
+use baluster_anthropic::Messages;
+use baluster_chat::json::Json;
+use baluster_chat::object;
+use baluster_chat::wire::Codec;
+use baluster_openai::ChatCompletions;
+use http::{HeaderMap, StatusCode};
+
+use crate::gateway::Gateway;
+use crate::respond;
+
+pub(crate) async fn list(State(gateway): State<Gateway>, headers: HeaderMap) -> Response {
+    if let Err(error) = gateway.authenticate(&headers) {
+        return refuse(&headers, &error);
+    }
+    let mut listed: Vec<Json> = Vec::new();
+    for model in gateway.0.baluster.models() {
+        if listed.iter().all(|other| other["id"].text() != model.name()) {
+            listed.push(entry(model));
+        }
+    }
+    let [first, last] =
+        [listed.first(), listed.last()].map(|model| model.map(|model| model["id"].clone()));
+    let list = object! {"object": "list", "data": listed, "has_more": false, "first_id": first, "last_id": last};
+    respond::json(list.encode())
+}
+
+pub(crate) async fn one(
+    State(gateway): State<Gateway>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+) -> Response {
+    match (gateway.authenticate(&headers), gateway.0.baluster.model(&name)) {
+        (Err(error), _) => refuse(&headers, &error),
+        (_, Some(model)) => respond::json(entry(&model).encode()),
+        (_, None) => {
+            let problem = "that model is not configured; /v1/models lists those that are";
+            let mut response = refuse(&headers, &Error::ModelNotAllowed(problem.into()));
+            *response.status_mut() = StatusCode::NOT_FOUND;
+            response
+        }
+    }
+}
+
+fn entry(model: &Model) -> Json {
+    object! {
+        "id": model.name(),
+        "object": "model",
+        "created": 0,
+        "owned_by": model.provider_name(),
+        "type": "model",
+        "display_name": model.name(),
+        "created_at": "1970-01-01T00:00:00Z",
+    }
+}
+
+fn refuse(headers: &HeaderMap, error: &Error) -> Response {
+    let codec: &dyn Codec =
+        if headers.contains_key("anthropic-version") { &Messages } else { &ChatCompletions };
+    respond::error(codec, error)
+}

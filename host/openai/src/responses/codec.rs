@@ -1,0 +1,178 @@
+//! The Responses API, as the pipeline sees it.
+
+use baluster_chat::api::{
+    Answers, Api, Contents, EventNotes, Facts, Frame, ModelCall, Origin, OutputCap, Requests,
+    Streams, TextId, ToolFilter, remove_fields,
+};
+use baluster_chat::hooks::OfferedTool;
+use baluster_chat::json::Json;
+use baluster_chat::{Adjustment, Error, ProviderError, Usage, object};
+
+use super::{answer, replay, request, stream, tables};
+use crate::common;
+
+/// The codec for `/v1/responses`.
+#[derive(Clone, Copy, Debug)]
+pub struct Responses;
+
+impl Api for Responses {
+    fn name(&self) -> &'static str {
+        "responses"
+    }
+}
+
+impl Requests for Responses {
+    fn read_request(&self, request: &Json) -> Contents {
+        Contents::of(request, Origin::REQUEST, tables::document)
+    }
+
+    fn admit(&self, request: &Json, allow_server_state: bool) -> Result<(), Error> {
+        request::admit(request, allow_server_state)
+    }
+
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error> {
+        request::cap_output(request, cap, adjusted)
+    }
+
+    fn retain_tools(
+        &self,
+        request: &mut Json,
+        keep: &mut ToolFilter<'_>,
+        adjusted: &mut Vec<Adjustment>,
+    ) {
+        request::retain_tools(request, keep, adjusted);
+    }
+
+    fn set_instructions(&self, request: &mut Json, instructions: &str) {
+        let joined = match request["instructions"].text() {
+            "" => instructions.to_owned(),
+            callers => format!("{instructions}\n\n{callers}"),
+        };
+        request.set("instructions", joined);
+    }
+
+    fn asks_for_json(&self, request: &Json) -> bool {
+        request["text"]["format"]["type"].text().starts_with("json")
+    }
+
+    fn forbid_copies(
+        &self,
+        request: &mut Json,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<(), Error> {
+        remove_fields(request, &["top_logprobs"], adjusted);
+        request.retain_at("include", |included| {
+            let field = "message.output_text.logprobs";
+            adjusted
+                .extend((included.text() == field).then_some(Adjustment::FieldRemoved { field }));
+            included.text() != field
+        });
+        Ok(())
+    }
+}
+
+impl Answers for Responses {
+    fn read_answer(&self, answer: &Json) -> Contents {
+        Contents::of(answer, Origin::ANSWER, tables::document)
+    }
+
+    fn answer_facts(&self, answer: &Json) -> Result<Facts, Error> {
+        if !answer["error"].is_null() || answer["status"].text() == "failed" {
+            return Err(ProviderError::reported(answer));
+        }
+        if !matches!(answer["output"], Json::Array(_)) {
+            return Err(Error::provider("sent an answer with no output"));
+        }
+        let mut facts = Facts::default();
+        answer::read_facts(answer, &mut facts).map(|()| facts)
+    }
+
+    fn answer_calls(&self, answer: &Json) -> Vec<ModelCall> {
+        answer["output"].items().iter().filter_map(answer::call).collect()
+    }
+
+    fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json {
+        let part = object! {"type": "output_text", "text": text, "annotations": Vec::new()};
+        let message = object! {"id": "msg_echo", "type": "message", "status": "completed", "role": "assistant", "content": vec![part]};
+        let total =
+            usage.input_tokens.zip(usage.output_tokens).map(|(input, output)| input + output);
+        object! {
+            "id": "resp_echo",
+            "object": "response",
+            "created_at": common::now(),
+            "status": "completed",
+            "model": model,
+            "output": vec![message],
+            "usage": object! {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "total_tokens": total},
+        }
+    }
+
+    fn error_body(&self, error: &Error) -> Json {
+        common::error_body(error)
+    }
+
+    fn is_call_to(&self, call: &ModelCall, tool: &OfferedTool) -> bool {
+        // xAI reports the steps of its own search as calls to custom tools.
+        let name = call.call.name.as_str();
+        let is_step =
+            name.starts_with("x_") && (name.ends_with("_search") || name.ends_with("_fetch"));
+        call.is_to(tool) || is_step && tool.run_by_provider && tool.name == "x_search"
+    }
+}
+
+impl Streams for Responses {
+    fn read_event(&self, event: &Frame) -> EventNotes {
+        stream::read(&event.data)
+    }
+
+    fn tally(&self, event: &Frame, facts: &mut Facts) -> Result<(), Error> {
+        stream::tally(&event.data, facts)
+    }
+
+    fn assemble(&self, answer: &mut Json, event: &Frame) -> bool {
+        stream::assemble(answer, &event.data)
+    }
+
+    fn replay(&self, answer: &Json) -> Vec<Frame> {
+        replay::events(answer)
+    }
+
+    fn added_event(&self, id: TextId, text: &str, like: &Frame) -> Frame {
+        let mut event = self.read_event(like).carry(like, id, text);
+        event.data.set_some("logprobs", (id.field == "output_text").then(Vec::new));
+        event
+    }
+
+    /// The documented form is flat, but the official clients raise only on a nested one.
+    fn error_event(&self, error: &Error) -> Frame {
+        let body = common::error_body(error);
+        if body["type"].text() == "response.failed" {
+            return Frame::typed(body);
+        }
+        let mut event = common::error_event(error);
+        if event["type"].is_null() {
+            event.set("type", "error");
+        }
+        for key in ["code", "message", "param"] {
+            if event[key].is_null() {
+                event.set(key, event["error"][key].clone());
+            }
+        }
+        Frame::typed(event)
+    }
+
+    fn repeats_text(&self) -> bool {
+        true
+    }
+
+    fn renumber(&self, event: &mut Frame, position: u64) {
+        if let Some(number) = event.data.get_mut("sequence_number") {
+            *number = position.into();
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What is known about a component: its hooks, and what it says of itself.
+
+use std::time::Duration;
+
+use baluster_chat::hooks::Reading;
+use serde::{Deserialize, Serialize};
+
+/// The version of the WIT package `baluster:plugin`.
+pub const INTERFACE_VERSION: &str = "0.1.0";
+
+/// A hook of the plugin interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Hook {
+    /// Rewrites requests.
+    RequestRedactor,
+    /// Allows or blocks requests.
+    RequestGuardrail,
+    /// Allows, edits or blocks answers.
+    AnswerGuardrail,
+    /// Decides which tools the model sees.
+    ToolPolicy,
+    /// Allows or blocks the model's tool calls.
+    ToolCallGuardrail,
+}
+
+impl Hook {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::RequestRedactor,
+        Self::RequestGuardrail,
+        Self::AnswerGuardrail,
+        Self::ToolPolicy,
+        Self::ToolCallGuardrail,
+    ];
+
+    /// The name of its interface.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::RequestRedactor => "request-redactor",
+            Self::RequestGuardrail => "request-guardrail",
+            Self::AnswerGuardrail => "answer-guardrail",
+            Self::ToolPolicy => "tool-policy",
+            Self::ToolCallGuardrail => "tool-call-guardrail",
+        }
+    }
+}
+
+/// What a component is, whatever its settings.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Description {
+    /// The name that it gives itself.
+    pub name: String,
+    /// Its own version.
+    pub version: String,
+    /// A JSON Schema of its settings.
+    pub settings_schema: String,
+    /// The SHA-256 of its file, in hex.
+    pub digest: String,
+    /// The hooks that it exports.
+    pub exported: Vec<Hook>,
+    /// The interfaces that it imports.
+    pub imports: Vec<String>,
+}
+
+/// What a component is with its settings.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The component.
+    pub description: Description,
+    /// The hooks that these settings use.
+    pub active: Vec<Hook>,
+    /// How it reads a stream.
+    pub reading: Reading,
+    /// Why each instance is configured anew, if it is.
+    pub no_snapshot: Option<String>,
+    /// How long it and its snapshot took to compile, or to come from the compilation cache.
+    pub compile_time: Duration,
+    /// How long `configure` took.
+    pub configure_time: Duration,
+}

@@ -1,0 +1,90 @@
+//! Text files that are sent as base64.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+
+use crate::support::*;
+
+/// A request with one file, and the pointer to its data.
+fn attach(api: Api, media_type: &str, name: &str, base64: &str) -> (Value, &'static str) {
+    let url = format!("data:{media_type};base64,{base64}");
+    let (part, pointer) = match api {
+        Api::Chat => (
+            json!({"type": "file", "file": {"filename": name, "file_data": url}}),
+            "/messages/0/content/0/file/file_data",
+        ),
+        Api::Responses => (
+            json!({"type": "input_file", "filename": name, "file_data": url}),
+            "/input/0/content/0/file_data",
+        ),
+        Api::Messages => (
+            json!({"type": "document", "source": {"type": "base64", "media_type": media_type, "data": base64}}),
+            "/messages/0/content/0/source/data",
+        ),
+    };
+    (json!({api.history_field(): [{"role": "user", "content": [part]}]}), pointer)
+}
+
+#[tokio::test]
+async fn a_text_file_is_decoded_masked_and_written_back() {
+    let rig = Setup::with_pii().model("opaque = 'refuse'").start().await;
+    let files = [
+        ("text/plain; charset=utf-8", "Café: ada@example.com", "Café: [redacted-email]"),
+        ("text/csv", "\u{feff}mail\r\nada@example.com\r\n", "\u{feff}mail\r\n[redacted-email]\r\n"),
+        ("TEXT/Markdown", "# To ada@example.com", "# To [redacted-email]"),
+        (
+            "application/json",
+            "\u{feff}{\"phone\": 5035550172}",
+            "\u{feff}{\"phone\": \"[redacted-phone]\"}",
+        ),
+        ("text/plain", "nothing to mask", "nothing to mask"),
+    ];
+    for (api, (media_type, text, masked)) in
+        APIS.into_iter().flat_map(|api| files.map(|file| (api, file)))
+    {
+        let (request, pointer) = attach(api, media_type, "file", &STANDARD.encode(text));
+        assert_eq!(rig.post(api.path(), request).await.status, 200);
+        let (expected, _) = attach(api, media_type, "file", &STANDARD.encode(masked));
+        assert_eq!(rig.provider.last().json.pointer(pointer), expected.pointer(pointer));
+    }
+    assert!(rig.audit().await.iter().all(|line| line["uninspected"] == 0));
+}
+
+#[tokio::test]
+async fn a_text_file_is_known_by_its_name_and_in_any_spelling() {
+    let rig = Setup::with_pii().start().await;
+    let (text, masked) = ("ada@example.com???>>>", STANDARD.encode("[redacted-email]???>>>"));
+    let wrapped = STANDARD.encode(text).replace("YW1w", "YW1w\r\n");
+    for (sent, expected) in [
+        (STANDARD.encode(text), masked.clone()),
+        (URL_SAFE_NO_PAD.encode(text), masked.clone()),
+        (
+            format!("data:application/vnd.ms-excel;base64,{wrapped}"),
+            format!("data:application/vnd.ms-excel;base64,{masked}"),
+        ),
+        ("data:,ada%40example.com".into(), "data:,%5Bredacted%2Demail%5D".into()),
+    ] {
+        let part = json!({"type": "input_file", "filename": "People.CSV", "file_data": sent});
+        rig.post(Api::Responses.path(), json!({"input": [{"role": "user", "content": [part]}]}))
+            .await;
+        assert_eq!(rig.provider.last().json["input"][0]["content"][0]["file_data"], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_text_file_that_is_not_utf8_is_refused_and_other_files_are_counted() {
+    let rig = Setup::with_pii().start().await;
+    let utf16: Vec<u8> = "ada@example.com".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for api in APIS {
+        for bytes in [&b"caf\xe9 ada@example.com"[..], &utf16] {
+            let got = rig
+                .post(api.path(), attach(api, "text/csv", "a.csv", &STANDARD.encode(bytes)).0)
+                .await;
+            assert_has(got.body, &["invalid_request", "save it as UTF-8"]);
+        }
+        let (request, pointer) = attach(api, "application/pdf", "a.txt", &STANDARD.encode(&utf16));
+        rig.post(api.path(), &request).await;
+        assert_eq!(rig.provider.last().json.pointer(pointer), request.pointer(pointer));
+        assert_eq!(rig.audit().await.last().unwrap()["uninspected"], 1);
+    }
+}
