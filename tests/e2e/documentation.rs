@@ -54,7 +54,8 @@ fn each_command_that_the_manual_shows_prints_what_it_says() {
     assert!(commands.len() >= 2);
     for (command, output) in commands.iter().map(|session| session.split_once("\"\n").unwrap()) {
         let (words, text) = command.split_once(" \"").unwrap();
-        let arguments: Vec<_> = words.split(' ').chain([text]).collect();
+        let text = text.replace("\\\"", "\"");
+        let arguments: Vec<_> = words.split(' ').chain([&*text]).collect();
         assert_eq!(run(folder.path(), &arguments).stdout.trim_end(), output);
     }
 }
