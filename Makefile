@@ -28,10 +28,11 @@ bench: ## Measure the library, and the gateway beside others (needs wrk, nginx, 
 	cargo bench --bench library -- --warm-up-time 1 --measurement-time 3
 	tests/bench/run
 
-soak: ## Send 200,000 calls with faults mixed in, and try each limit (needs Python and valkey-server)
+soak: ## Send 200,000 calls above capacity with faults mixed in, and try each limit (needs Python and valkey-server)
 	cargo build --release
 	python3 -B tests/bench/soak.py
 	python3 -B tests/bench/limits.py
+	python3 -B tests/bench/crowds.py
 
 fuzz: ## Fuzz each target for ten minutes (needs cargo-fuzz)
 	fuzz/run

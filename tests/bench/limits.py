@@ -27,6 +27,7 @@ def listed(item: str, count: int) -> str:
 
 REQUESTS = {
     "Body of 31 MiB": text(31 << 20),
+    "10 MiB of numeric CSV": json.dumps(wire.request("1042,17.50,2024-03-01,88213,0.25\n" * 318_000)),
     "Body of 33 MiB": text(33 << 20),
     "Nested 128 deep": beside("extra", "[" * 127 + "]" * 127),
     "Nested 1,000,000 deep": beside("extra", "[" * 10**6 + "]" * 10**6),
@@ -50,9 +51,8 @@ def main() -> None:
             response = connection.getresponse()
             response.read()
             milliseconds = (time.perf_counter() - began) * 1000
-            peak = int((server.family()[0] / "status").read_text().split("VmHWM:")[1].split()[0]) / 1000
             result = response.getheader("x-baluster-error", "answered")
-            print(f"| {name} | {result} | {milliseconds:,.0f} | {peak:.0f} |")
+            print(f"| {name} | {result} | {milliseconds:,.0f} | {server.peak_mb():.0f} |")
 
 
 if __name__ == "__main__":

@@ -39,20 +39,25 @@ class Server:
         pages = sum(int((folder / "statm").read_text().split()[1]) for folder in self.family())
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
+    def peak_mb(self) -> float:
+        return int((self.family()[0] / "status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
     def open_files(self) -> int:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
 
 @contextmanager
-def serving(command: Sequence[str | Path], port: int, folder: Path, **variables: str) -> Iterator[Server]:
-    """Runs a command until the block ends, with its output in PORT.log."""
-    log = folder / f"{port}.log"
+def serving(
+    command: Sequence[str | Path], port: int, folder: Path, log: Path | None = None, /, **variables: str
+) -> Iterator[Server]:
+    """Runs a command until the block ends, with its output in `log` or PORT.log."""
+    log = log or folder / f"{port}.log"
     with log.open("ab") as output:
         process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output, env=os.environ | variables)
     try:
         for _ in range(2400):
             if process.poll() is not None:
-                raise RuntimeError(f"{command[0]} exited:\n{log.read_text()[-2000:]}")
+                raise RuntimeError(f"{command[0]} exited:\n{log.read_text()[-2000:] if log.is_file() else ''}")
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
@@ -64,11 +69,13 @@ def serving(command: Sequence[str | Path], port: int, folder: Path, **variables:
 
 
 @contextmanager
-def gateway(folder: Path, settings: str, plugins: dict[str, str]) -> Iterator[Server]:
+def gateway(
+    folder: Path, settings: str, plugins: dict[str, str], log: Path | None = None, /, **variables: str
+) -> Iterator[Server]:
     (folder / "plugins").mkdir(parents=True)
     (folder / "baluster.toml").write_text(settings)
     for name, manifest in plugins.items():
         (folder / "plugins" / f"{name}.toml").write_text(manifest)
     port = free_port()
-    with serving([BALUSTER, "serve", "--listen", f"127.0.0.1:{port}"], port, folder) as server:
+    with serving([BALUSTER, "serve", "--listen", f"127.0.0.1:{port}"], port, folder, log, **variables) as server:
         yield server

@@ -1,60 +1,87 @@
-"""Sends CALLS calls (200,000 by default) with faults mixed in, and counts what comes of them."""
+"""Sends CALLS calls (100,000 by default) above capacity and with faults mixed in, and counts what comes of them.
+
+It runs once with `on_error = "block"` and once with `"allow"`. Every request holds an address, and every answer.
+"""
 
 import asyncio
 import json
 import os
 import random
-import signal
 import socket
 import sys
 import tempfile
-import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
+import disturbances
 import wire
-from processes import ROOT, Server, free_port, gateway, serving
+from processes import ROOT, Server, gateway
 
-CALLS = int(os.environ.get("CALLS", "200000"))
-CLIENTS, PLACES = 24, 64
-PII = "component = 'bundled:pii'\nsettings.answers = true\n"
-FAILED = {"plugin_failed"}
-# Each kind of call: how many in 20,000, and the outcomes that are right for it.
+CALLS = int(os.environ.get("CALLS", "100000"))
+CLIENTS, PLACES = 96, 64
+PROSE = (Path(__file__).parent / "prose.txt").read_text()
+ANSWERED, FAILED = {"answered"}, {"plugin_failed"}
+# Each kind of call: how many in 20,000, and the outcomes that are right for it beside `overloaded`.
 KINDS: dict[str, tuple[int, set[str]]] = {
-    "healthy": (15_000, {"answered"}),
-    "healthy stream": (3_000, {"answered"}),
+    "healthy": (14_900, ANSWERED),
+    "healthy stream": (3_000, ANSWERED),
     "budgeted": (1_000, {"answered", "store_unavailable"}),
+    "180 KB of digits": (70, ANSWERED),
+    "1 MiB of prose": (20, ANSWERED),
+    "2 MiB of digits": (5, ANSWERED),
+    "260,000 addresses": (2, FAILED),
     "!loop": (4, FAILED),
     "!sleep": (20, FAILED),
     "!trap": (200, FAILED),
     "!recurse": (50, FAILED),
     "!hog": (50, FAILED),
-    "!flood": (10, {"answered"}),
+    "!flood": (10, ANSWERED),
     "!edits": (1, FAILED),
     "provider stalls": (10, {"timeout"}),
     "provider resets": (200, {"provider_failed"}),
     "provider breaks its stream": (200, {"provider_failed"}),
     "provider never ends": (1, {"provider_failed", "timeout"}),
+    "client pauses": (3, ANSWERED),
     "client vanishes": (252, {"gone"}),
     "client stops reading": (2, {"gone"}),
 }
-counts: Counter[str] = Counter()
+PADDING = {
+    "180 KB of digits": "12-34 " * 30_000,
+    "1 MiB of prose": PROSE * ((1 << 20) // len(PROSE)),
+    "2 MiB of digits": "12-34 " * 350_000,
+    "260,000 addresses": "ada@example.com " * 260_000,
+}
 
 
-async def provide(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+@dataclass
+class Tally:
+    """What one run has seen."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # The request ids of the calls in which a plugin was made to fail, and so may be skipped.
+    sabotaged: set[str] = field(default_factory=set)
+
+
+async def provide(tally: Tally, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(ConnectionError, asyncio.IncompleteReadError):
         while True:
             _, body = await wire.read_message(reader)
-            counts["addresses that reached the provider"] += b"@example" in body
+            tally.counts["addresses that reached the provider"] += b"@example" in body
             if b"provider resets" in body:
                 break
             if b'"stream":true' not in body:
                 writer.write(wire.message("HTTP/1.1 200 OK", wire.answer("Ask odile@example.org")))
                 continue
-            writer.write(wire.STREAM_HEAD + wire.chunk("Ask odile@exa"))
-            if b"stalls" in body or b"vanishes" in body or b"burst" in body:
+            writer.write(wire.STREAM_HEAD)
+            if b"pauses" in body:
+                writer.write(wire.chunk("word " * 9_600 + "odile@example.org ") * 150)
+            writer.write(wire.chunk("Ask odile@exa"))
+            if b"stalls" in body or b"vanishes" in body:
                 await reader.read()
             while b"never ends" in body or b"stops reading" in body:
                 writer.write(b"x" * 65536 if b"never ends" in body else wire.chunk("word " * 10_000))
@@ -65,87 +92,67 @@ async def provide(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
     writer.close()
 
 
-def call(kind: str, number: int) -> bytes:
-    streams = kind.startswith(("healthy s", "client", "burst", "provider")) and "resets" not in kind
-    request = wire.request(f"{kind} {number} ada@example.com", streams)
-    counts["calls"] += 1
-    return wire.post(request, f"x-api-key: {'budgeted' if kind == 'budgeted' else 'free'}")
+def request(kind: str) -> bytes:
+    streams = kind.startswith(("healthy s", "client", "provider")) and "resets" not in kind
+    body = wire.request(f"{kind} ada@example.com {PADDING.get(kind, '')}", streams)
+    # All others have time to wait their turn.
+    body["model"] = "hasty" if kind in ("provider stalls", "provider never ends") else "m"
+    return wire.post(body, f"x-api-key: {'budgeted' if kind == 'budgeted' else 'free'}")
 
 
-def outcome(headers: dict[str, str], body: bytes) -> str:
-    counts["addresses that reached a client"] += b"odile" in body
+REQUESTS = {kind: request(kind) for kind in KINDS}
+
+
+async def hear(kind: str, reader: asyncio.StreamReader, tally: Tally) -> str:
+    headers, body = await wire.read_message(reader)
+    tally.counts["addresses that reached a client"] += b"odile" in body
+    if kind.startswith("!"):
+        tally.sabotaged.add(headers["x-baluster-request-id"])
     if b'"error"' in body:
         return headers.get("x-baluster-error") or str(json.loads(body.rsplit(b"data: ", 1)[1])["error"]["code"])
-    return "answered"
+    return "skipped" if "x-baluster-skipped" in headers else "answered"
 
 
-async def abandon(port: int, kind: str, number: int) -> str:
+async def misbehave(port: int, kind: str, tally: Tally) -> str:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    writer.write(call(kind, number))
-    await reader.readline()
-    await asyncio.sleep(4 if "reading" in kind else 0)
-    writer.transport.abort()
-    return "gone"
+    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)
+    writer.write(REQUESTS[kind])
+    try:
+        if "pauses" in kind:
+            await asyncio.sleep(2)
+            return await hear(kind, reader, tally)
+        is_refused = b" 503 " in await reader.readline()
+        await asyncio.sleep(6 if "reading" in kind and not is_refused else 0)
+        return "overloaded" if is_refused else "gone"
+    finally:
+        writer.transport.abort()
 
 
-async def client(port: int, plan: list[str], outcomes: Counter[tuple[str, str]]) -> None:
+async def client(port: int, plan: list[str], tally: Tally) -> None:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     while plan:
         kind = plan.pop()
+        tally.counts["calls"] += 1
         if kind.startswith("client"):
             writer.close()
-            outcomes[kind, await abandon(port, kind, len(plan))] += 1
+            outcome = await misbehave(port, kind, tally)
             reader, writer = await asyncio.open_connection("127.0.0.1", port)
         else:
-            writer.write(call(kind, len(plan)))
-            outcomes[kind, outcome(*await wire.read_message(reader))] += 1
+            writer.write(REQUESTS[kind])
+            outcome = await hear(kind, reader, tally)
+        tally.outcomes[kind, outcome] += 1
+        await asyncio.sleep(0.05 if outcome == "overloaded" else 0)
     writer.close()
-
-
-async def disturb(server: Server, folder: Path, store: ExitStack, store_port: int) -> None:
-    """Swaps a plugin twice a second, every third time for a broken one, and restarts the store."""
-    for tick in range(sys.maxsize):
-        if tick % 20 == 0:
-            await asyncio.to_thread(store.close)
-            await asyncio.sleep(0.2)
-            command = ["valkey-server", "--bind", "127.0.0.1", "--port", str(store_port), "--save", ""]
-            store.enter_context(serving(command, store_port, folder))
-            counts["store starts"] += 1
-        (folder / "plugins/pii.toml").write_text("component = " if tick % 3 == 0 else f"{PII}# {tick}")
-        server.process.send_signal(signal.SIGHUP)
-        counts["plugin swaps"] += 1
-        await asyncio.sleep(0.5)
-
-
-async def burst(port: int) -> str:
-    """Opens four times as many streams as there are places."""
-
-    async def one(number: int) -> tuple[bytes, float, asyncio.StreamWriter]:
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        began = time.perf_counter()
-        writer.write(call("burst", number))
-        return await reader.readline(), time.perf_counter() - began, writer
-
-    results = await asyncio.gather(*(one(number) for number in range(4 * PLACES)))
-    for *_, writer in results:
-        writer.close()
-    refused = [seconds for line, seconds, _ in results if b" 503 " in line]
-    return f"{len(refused)} of {len(results)} refused with 503, the slowest after {max(refused) * 1000:.0f} ms"
 
 
 def settings(provider_port: int, store_port: int) -> str:
     keys = {name: sha256(name.encode()).hexdigest() for name in ["free", "budgeted"]}
-    return f"""audit_log = 'audit.jsonl'
+    provider = f"provider = 'openai', endpoint = 'http://127.0.0.1:{provider_port}/v1', retries = 0"
+    return f"""audit_log = '../audit'
         store = 'redis://127.0.0.1:{store_port}'
         required_plugins = ['pii']
-        server = {{ max_concurrent_calls = {PLACES}, client_timeout = '3s' }}
-        [[models]]
-        name = 'm'
-        provider = 'openai'
-        endpoint = 'http://127.0.0.1:{provider_port}/v1'
-        timeout = '3s'
-        retries = 0
+        server = {{ max_concurrent_calls = {PLACES}, client_timeout = '5s' }}
+        models = [{{ name = 'm', {provider}, timeout = '2m' }}, {{ name = 'hasty', {provider}, timeout = '3s' }}]
         [[callers]]
         name = 'free'
         key_sha256 = '{keys["free"]}'
@@ -155,40 +162,82 @@ def settings(provider_port: int, store_port: int) -> str:
         token_budget = {{ tokens = 1000000000, window = '1h' }}"""
 
 
-async def soak(folder: Path) -> bool:
-    provider = await asyncio.start_server(provide, "127.0.0.1", 0, backlog=1024)
-    store_port, outcomes = free_port(), Counter[tuple[str, str]]()
-    plugins = {"pii": PII, "unruly": f"component = '{ROOT}/tests/plugins/unruly.wasm'"}
-    weights, chance = [weight for weight, _ in KINDS.values()], random.Random(1)
-    config = settings(provider.sockets[0].getsockname()[1], store_port)
-    with ExitStack() as store, gateway(folder, config, plugins) as server:
-        disturbing = asyncio.create_task(disturb(server, folder, store, store_port))
-        print("| After calls | Resident, MB | Open files |\n| --- | --- | --- |")
-        for _ in range(5):
-            plan = chance.choices(list(KINDS), weights, k=CALLS // 5)
-            await asyncio.gather(*(client(server.port, plan, outcomes) for _ in range(CLIENTS)))
-            await asyncio.sleep(2)
-            print(f"| {counts['calls']:,} | {server.resident_mb():.0f} | {server.open_files()} |", flush=True)
-        disturbing.cancel()
-        overload = await burst(server.port)
-        counts["crashes"] = server.process.poll() is not None
-        await asyncio.sleep(1)
+async def watch_health(server: Server, tally: Tally) -> None:
+    while True:
+        reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+        writer.write(b"GET /healthz HTTP/1.1\r\nhost: x\r\n\r\n")
+        _, late = await asyncio.wait([asyncio.create_task(reader.readline())], timeout=2)
+        tally.counts["health checks not answered in 2 s"] += len(late)
+        writer.close()
+        await asyncio.sleep(0.25)
 
-    audit, log = (folder / "audit.jsonl").read_text(), (folder / f"{server.port}.log").read_text()
-    counts["audit records"] = len({json.loads(line)["request_id"] for line in audit.splitlines()})
+
+async def soak(folder: Path, on_error: str) -> Tally:
+    tally, chance = Tally(), random.Random(1)
+    provider = await asyncio.start_server(partial(provide, tally), "127.0.0.1", 0, backlog=1024)
+    pii = f"component = 'bundled:pii'\non_error = '{on_error}'\ntimeout = '500ms'\nsettings.answers = true\n"
+    plugins = {"pii": pii, "unruly": f"component = '{ROOT}/tests/plugins/unruly.wasm'\non_error = '{on_error}'"}
+    audit, log = disturbances.SlowPipe(folder / "audit"), disturbances.SlowPipe(folder / "log")
+    with ExitStack() as stack:
+        store = disturbances.Store(folder, stack)
+        config = settings(provider.sockets[0].getsockname()[1], await store.listen())
+        cache = str(folder / "cache")
+        server = stack.enter_context(gateway(folder / "gateway", config, plugins, log.path, BALUSTER_CACHE_DIR=cache))
+        background = [
+            asyncio.create_task(disturbances.swap_plugin(server, folder / "gateway", pii, Path(cache), tally.counts)),
+            asyncio.create_task(store.fail_over(tally.counts)),
+            asyncio.create_task(watch_health(server, tally)),
+        ]
+        for _ in range(5):
+            plan = chance.choices(list(KINDS), [weight for weight, _ in KINDS.values()], k=CALLS // 5)
+            await asyncio.gather(*(client(server.port, plan, tally) for _ in range(CLIENTS)))
+            await asyncio.sleep(2)
+            print(f"{on_error}: {server.resident_mb():.0f} MB resident, {server.open_files()} open files", flush=True)
+        for task in background:
+            if not task.cancel():
+                task.result()
+        tally.counts["crashes"] = server.process.poll() is not None
+        audit.stalls = log.stalls = False
+        await asyncio.sleep(disturbances.STALL)
+    judge(tally, audit.text(), log.text(), on_error)
+    return tally
+
+
+def judge(tally: Tally, audit: str, log: str, on_error: str) -> None:
+    # A record that the audit log did not take must be in the other log.
+    lines = [json.loads(line) for line in log.splitlines() if '"record"' in line]
+    records = [json.loads(line) for line in audit.splitlines() + [line["record"] for line in lines]]
+    counts = tally.counts
+    counts["audit records missing"] = counts["calls"] - len({record["request_id"] for record in records})
+    counts["skips that the manual does not allow"] = sum(
+        on_error == "block" or plugin["name"] != "unruly" or record["request_id"] not in tally.sabotaged
+        for record in records
+        for plugin in record["plugins"]
+        if any(finding["action"] == "skip" for finding in plugin["findings"])
+    )
     counts["addresses in the logs"] = (audit + log).count("@example")
     counts["panics"] = log.count("panicked")
-    counts["wrong outcomes"] = sum(count for (kind, got), count in outcomes.items() if got not in KINDS[kind][1])
-    print("\n| Kind of call | Outcomes |\n| --- | --- |")
+    for (kind, got), count in tally.outcomes.items():
+        is_skipped = on_error == "allow" and kind.startswith("!") and KINDS[kind][1] == FAILED
+        right = {"skipped"} if is_skipped else KINDS[kind][1]
+        counts["wrong outcomes"] += count * (got not in right | {"overloaded"})
+
+
+def main() -> int:
+    tallies = []
+    for on_error in ("block", "allow"):
+        with tempfile.TemporaryDirectory() as folder:
+            tallies.append(asyncio.run(soak(Path(folder), on_error)))
+    print('\n| Kind of call | `on_error = "block"` | `"allow"` |\n| --- | --- | --- |')
     for kind in KINDS:
-        print(f"| {kind} | {', '.join(f'{n:,} {got}' for (k, got), n in outcomes.most_common() if k == kind)} |")
-    print(f"| a burst over {PLACES} places | {overload} |\n\n| In all | |\n| --- | --- |")
-    for name, count in sorted(counts.items()):
-        print(f"| {name} | {count:,} |")
-    harms = [count for name, count in counts.items() if name.startswith(("addresses", "crashes", "panics", "wrong"))]
-    return not any(harms) and counts["audit records"] == counts["calls"] == len(audit.splitlines())
+        cells = [", ".join(f"{n:,} {got}" for (k, got), n in it.outcomes.most_common() if k == kind) for it in tallies]
+        print(f"| {kind} | {' | '.join(cells)} |")
+    print('\n| In all | `"block"` | `"allow"` |\n| --- | --- | --- |')
+    for name in sorted(tallies[0].counts):
+        print(f"| {name} | {' | '.join(f'{tally.counts[name]:,}' for tally in tallies)} |")
+    harmless = {"calls", "plugin swaps", "damaged cache files", "store failovers"}
+    return any(count for tally in tallies for name, count in tally.counts.items() if name not in harmless)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(0 if asyncio.run(soak(Path(temporary))) else 1)
+    sys.exit(main())

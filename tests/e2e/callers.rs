@@ -1,28 +1,6 @@
 //! Keys and token budgets.
 
-use std::process::{Child, Command, Stdio};
-
-use futures_util::future::join_all;
-
 use crate::support::*;
-
-/// Each call reserves about 115 tokens, and the provider counts 18.
-fn budgeted(tokens: u32, window: &str) -> Setup {
-    let budget = format!("token_budget = {{ tokens = {tokens}, window = '{window}' }}");
-    Setup::with_pii()
-        .model("max_output_tokens = 100")
-        .tables(&(caller("web", &budget) + &caller("app", "")))
-}
-
-/// How many different calls are answered before the budget refuses one.
-async fn calls_left(door: &Door) -> usize {
-    for count in 0..100 {
-        if door.key("web").chat(&format!("{count:02}")).await.error() == (429, "budget_exhausted") {
-            return count;
-        }
-    }
-    panic!("the budget never ran out");
-}
 
 #[tokio::test]
 async fn a_key_is_needed_in_either_header_and_is_never_forwarded() {
@@ -128,18 +106,6 @@ async fn what_each_ending_costs() {
     }
 }
 
-/// Opens forty streams at once that never end, and counts those that were let in.
-async fn admitted(doors: &[Door]) -> usize {
-    let open = async |door: &Door| {
-        door.key("web").open("/v1/messages", Api::Messages.request("hi", true)).await
-    };
-    join_all(doors.iter().cycle().take(40).map(open))
-        .await
-        .iter()
-        .filter(|response| response.status() == 200)
-        .count()
-}
-
 #[tokio::test]
 async fn concurrent_calls_reserve_before_they_spend() {
     let rig = budgeted(1000, "1h").start().await;
@@ -147,82 +113,40 @@ async fn concurrent_calls_reserve_before_they_spend() {
     assert_eq!(admitted(std::slice::from_ref(&rig.door)).await, 8);
 }
 
-fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+#[tokio::test]
+async fn a_stream_that_is_cut_after_its_first_counts_keeps_its_reservation() {
+    let rig = budgeted(300, "1h").start().await;
+    rig.provider.will_send(Canned::events(&Api::Messages.events(&[says(&["half"])])[..3]));
+    rig.key("web").ask(Api::Messages, "hi", true).await;
+    rig.baluster.settled().await;
+    rig.provider.will_say(&[says(&["ok"])]);
+    assert_eq!(calls_left(&rig).await, 4);
 }
 
 #[tokio::test]
-async fn with_the_store_down_the_cache_is_skipped_and_budgets_fail_closed_unless_allowed() {
-    let setup = budgeted(300, "1h")
-        .top(&format!("store = 'redis://:hush@127.0.0.1:{}'", free_port()))
-        .model("cache = true");
-    let rig = setup.clone().start().await;
-    let refused = rig.key("web").chat("hi").await;
-    assert_eq!(refused.error(), (503, "store_unavailable"));
-    assert_lacks(format!("{} {:?}", refused.body, rig.baluster.settings()), &["hush"]);
-    assert_eq!(rig.key("app").chat("hi").await.status, 200);
-    assert_eq!(
-        setup.top("on_store_error = 'allow'").start().await.key("web").chat("hi").await.status,
-        200
+async fn a_request_that_the_provider_read_and_dropped_is_charged_and_not_sent_again() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let model = format!(
+        "[[models]]\nname = 'drops'\nprovider = 'openai'\nendpoint = 'http://{}'\nmax_output_tokens = 100",
+        listener.local_addr().unwrap()
     );
-}
-
-struct Valkey(Child);
-
-impl Valkey {
-    async fn start(port: u16) -> Self {
-        let mut command = Command::new("valkey-server");
-        command
-            .args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""])
-            .stdout(Stdio::null());
-        let server = Self(command.spawn().expect("valkey-server is on the PATH"));
-        eventually("Valkey listens", async || {
-            std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
-        })
-        .await;
-        server
-    }
-}
-
-impl Drop for Valkey {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs valkey-server"]
-async fn two_replicas_on_one_valkey_share_a_budget_and_a_cache() {
-    let (port, provider) = (free_port(), Provider::start().await);
-    let valkey = Valkey::start(port).await;
-    let folder = budgeted(1000, "1h")
-        .top(&format!("store = 'redis://127.0.0.1:{port}'"))
-        .model("cache = true")
-        .write(&provider.url);
-    let replicas =
-        [Server::start(folder.path(), &[]).await, Server::start(folder.path(), &[]).await];
-    let doors = replicas.each_ref().map(|replica| replica.door.clone());
-    doors[0].key("app").chat("hi").await;
-    assert_eq!(doors[1].key("app").chat("hi").await.header("x-baluster-cache"), "hit");
-
-    provider.script(|sent| sent.answer(&[]).stalled_after(1));
-    assert_eq!(admitted(&doors).await, 8);
-    assert!(
-        (3500..=3660).contains(
-            &doors[0]
-                .key("web")
-                .chat(&"x".repeat(200))
-                .await
-                .header("retry-after")
-                .parse::<u32>()
-                .unwrap()
-        )
-    );
-
-    drop(valkey);
-    assert_eq!(doors[0].key("web").chat("hi").await.error(), (503, "store_unavailable"));
-    let _restarted = Valkey::start(port).await;
-    provider.will_say(&[says(&["ok"])]);
-    assert_eq!(calls_left(&doors[0]).await, 50, "it reconnects, and settles each call");
+    let rig = budgeted(300, "1h").tables(&model).start().await;
+    let mut received = 0;
+    let drop_each = async {
+        loop {
+            let (mut connection, mut request) = (listener.accept().await.unwrap().0, Vec::new());
+            while !request.ends_with(b"}") {
+                tokio::io::AsyncReadExt::read_buf(&mut connection, &mut request).await.unwrap();
+            }
+            received += 1;
+        }
+    };
+    let (door, request) =
+        (rig.key("web"), with(Api::Chat.request("hi", false), json!({"model": "drops"})));
+    let got = tokio::select! {
+        got = door.post(Api::Chat.path(), request) => got,
+        () = drop_each => unreachable!(),
+    };
+    assert_eq!((got.error(), received), ((502, "provider_failed"), 1));
+    assert_eq!(calls_left(&rig).await, 4);
 }

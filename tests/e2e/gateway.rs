@@ -217,12 +217,13 @@ async fn sigterm_lets_running_calls_finish_and_audits_those_that_do_not() {
     let folder = Setup::with_pii().tables("[server]\ndrain_timeout = '5s'").write(&provider.url);
     let mut server = Server::start(folder.path(), &[]).await;
     assert_eq!(server.door.get("/readyz").await.status, 200);
-    let _endless = server.door.open("/v1/messages", Api::Messages.request("endless", true)).await;
+    let endless = server.door.open("/v1/messages", Api::Messages.request("endless", true)).await;
     let slow = server.door.open("/v1/messages", Api::Messages.request("slow", true)).await;
     server.signal("TERM");
     eventually("it drains", async || server.log().contains("draining")).await;
     assert_eq!(Door::new(&server.door.address).get("/readyz").await.status, 503);
     assert_has(slow.text().await.unwrap(), &["message_stop"]);
+    assert_has(endless.text().await.unwrap(), &["event: error", "shut down"]);
     server.stop().await;
     assert_has(
         std::fs::read_to_string(folder.path().join("audit.jsonl")).unwrap(),

@@ -2,14 +2,6 @@
 
 use crate::support::*;
 
-fn refusal(status: u16, headers: &[(&'static str, &'static str)]) -> Canned {
-    Canned {
-        status: Some(status),
-        headers: headers.into(),
-        ..Canned::json(&json!({"type": "error", "error": {"message": "busy"}}))
-    }
-}
-
 #[tokio::test]
 async fn a_transient_refusal_is_retried_a_bounded_number_of_times() {
     let rig = Setup::with_pii().start().await;
@@ -39,6 +31,24 @@ async fn a_transient_refusal_is_retried_a_bounded_number_of_times() {
         (got.header("retry-after"), &got.json()["error"]["message"]),
         ("3600", &json!("busy"))
     );
+}
+
+#[tokio::test]
+async fn retries_here_and_in_the_client_do_not_multiply() {
+    let rig = Setup::with_pii().start().await;
+    let attempts = async |door: &Door, canned: Canned| {
+        let before = rig.provider.count();
+        rig.provider.will_send(canned);
+        let advice = door.chat("hi").await.header("x-should-retry").to_owned();
+        (rig.provider.count() - before, advice)
+    };
+    let busy = || refusal(503, &[("retry-after", "0")]);
+    assert_eq!(attempts(&rig, busy()).await, (3, "false".into()));
+    assert_eq!(attempts(&rig.header("x-stainless-retry-count", "1"), busy()).await, (1, "".into()));
+    let no_quota = Canned::json(&json!({"error": {"code": "insufficient_quota"}}));
+    assert_eq!(attempts(&rig, Canned { status: Some(429), ..no_quota }).await, (1, "false".into()));
+    assert_eq!(attempts(&rig, refusal(429, &[("retry-after", "20")])).await, (1, "".into()));
+    assert_eq!(attempts(&rig, refusal(504, &[])).await.0, 1, "it may have been served");
 }
 
 #[tokio::test]

@@ -1,5 +1,8 @@
 //! Text flows while it is inspected, and nothing leaves early or by another field.
 
+use baluster::PluginFault;
+use baluster::hooks::{AnswerGuardrail, CallInfo, Piece, Reading, Review, Verdict};
+
 use crate::support::*;
 
 #[tokio::test]
@@ -153,5 +156,41 @@ async fn unknown_events_pass_in_their_place() {
         rig.provider.script(move |_| canned.clone());
         let body = rig.ask(api, "hi", true).await.body;
         assert!(body.find(novelty).unwrap() < body.find("Hello").unwrap());
+    }
+}
+
+/// Holds nothing back, and has a rule about how a text ends.
+struct WantsAFullStop;
+
+#[async_trait::async_trait]
+impl AnswerGuardrail for WantsAFullStop {
+    fn reading(&self) -> Reading {
+        Reading::Incremental
+    }
+
+    async fn check_answer(
+        &self,
+        _: &CallInfo,
+        pieces: &[Piece<'_>],
+    ) -> Result<Review, PluginFault> {
+        let mut review = Review::default();
+        for piece in pieces.iter().filter(|piece| !piece.more_follows) {
+            if ![piece.context, piece.segment.text].concat().ends_with('.') {
+                review.verdict = Verdict::block("unfinished", "it has no full stop");
+            }
+        }
+        Ok(review)
+    }
+}
+
+#[tokio::test]
+async fn a_plugin_that_holds_nothing_still_hears_of_the_end() {
+    let extend = |builder: baluster::Builder| builder.answer_guardrail("stop", WantsAFullStop);
+    let rig = Setup::default().start_with(extend).await.unwrap();
+    for (last, error) in [("two.", None), ("two", Some("guardrail_blocked"))] {
+        rig.provider.will_say(&[says(&["One, ", last])]);
+        for (api, stream) in every_way() {
+            assert_eq!(rig.ask(api, "hi", stream).await.heard(api).error.as_deref(), error);
+        }
     }
 }

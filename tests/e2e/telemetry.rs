@@ -160,6 +160,21 @@ async fn an_otlp_receiver_gets_one_span_with_the_prompt_hash_and_no_text() {
 }
 
 #[tokio::test]
+async fn otlp_is_protobuf_unless_another_protocol_is_set() {
+    let (provider, collector) = (Provider::start().await, Provider::start().await);
+    collector.will_send(Canned::default());
+    let folder = Setup::with_pii().write(&provider.url);
+    let mut server =
+        Server::start(folder.path(), &[("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)]).await;
+    server.door.chat("hi").await;
+    server.stop().await;
+    let types = Vec::from_iter(
+        collector.sent().into_iter().map(|sent| sent.headers["content-type"].clone()),
+    );
+    assert_eq!(types, ["application/x-protobuf"; 2]);
+}
+
+#[tokio::test]
 async fn in_development_traces_hold_the_redacted_text_and_logs_a_plugins_panic() {
     let (spans, all) = exported("environment = 'development'").await;
     assert_has(spans[0].to_string(), &["private [badge]", "whispered reply"]);

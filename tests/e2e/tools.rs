@@ -273,3 +273,13 @@ async fn one_built_in_tool_does_not_pass_for_another() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_tool_whose_name_starts_like_a_built_in_one_does_not_admit_that() {
+    let rules = "component = 'bundled:tool-rules'\nsettings = { allow = ['shell_history'], deny = ['shell'] }";
+    let rig = Setup::with_pii().plugin("rules", rules).model("allow_tools = true").start().await;
+    let call = json!({"type": "shell_call", "call_id": "c1", "action": {"commands": ["ls"]}});
+    rig.provider.will_send(Canned::json(&json!({"output": [call]})));
+    let request = Api::Responses.with_tools("hi", false, &["shell_history"]);
+    assert_has(rig.post(Api::Responses.path(), request).await.body, &["tool-not-offered"]);
+}

@@ -84,9 +84,13 @@ impl Baluster {
     }
 
     /// Waits until every call has been settled and audited. Call it before the process exits.
+    /// It gives up on an audit log that takes no line for a second, and logs that.
     pub async fn settled(&self) {
         while self.shared.records.open.load(SeqCst) > 0 {
             tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        if let Some(audit) = &self.shared.records.audit {
+            _ = tokio::task::spawn_blocking(audit.flusher()).await;
         }
     }
 }

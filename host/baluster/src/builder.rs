@@ -173,11 +173,15 @@ impl Builder {
 
         let Self { settings, loader, .. } = &self;
         let loaded = fingerprint(&settings.file, settings.plugin_dir.as_deref());
-        let plugins = faults.keep(loader.load(settings, &PluginSet::default()).await);
+        let plugins =
+            faults.keep(loader.load(loader.read(settings), settings, &PluginSet::default()).await);
         let prompts = settings
             .prompt_dir
             .as_ref()
             .and_then(|directory| faults.keep(Prompt::read_dir(directory)));
+        let metrics = Arc::new(Metrics::new(
+            &self.meter.clone().unwrap_or_else(|| global::meter("baluster")),
+        ));
         let mut fault = |key, problem: String| faults.add(&settings.file, key, problem);
         let audit = settings.audit_log.as_ref().and_then(|path| {
             let unwritable = |error| {
@@ -186,7 +190,9 @@ impl Builder {
                     path.display()
                 )
             };
-            AuditLog::open(path).map_err(|error| fault("audit_log", unwritable(error))).ok()
+            AuditLog::open(path, Arc::clone(&metrics))
+                .map_err(|error| fault("audit_log", unwritable(error)))
+                .ok()
         });
         let store = self.store.clone().or_else(|| {
             store::connect(settings.store.as_ref()?.expose_secret())
@@ -195,9 +201,6 @@ impl Builder {
         });
         faults.or(())?;
 
-        let metrics = Arc::new(Metrics::new(
-            &self.meter.clone().unwrap_or_else(|| global::meter("baluster")),
-        ));
         let shared = Arc::new(Shared {
             guardrails: Arc::new(Guardrails {
                 plugins: ArcSwap::from_pointee(plugins.unwrap_or_default()),
@@ -206,7 +209,12 @@ impl Builder {
                 max_tool_arguments: settings.max_tool_arguments,
             }),
             callers: Arc::new(ArcSwap::from_pointee(settings.callers.clone())),
-            records: Arc::new(Records { metrics, audit, open: AtomicUsize::new(0) }),
+            records: Arc::new(Records {
+                metrics,
+                audit,
+                needs_audit: settings.needs_audit,
+                open: AtomicUsize::new(0),
+            }),
             prompts: prompts.unwrap_or_default(),
             loaded: loaded.into(),
             settings: self.settings,

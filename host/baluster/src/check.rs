@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use baluster_chat::api::{Contents, Origin, Passage};
 use baluster_chat::hooks::{CallInfo, Decision, OfferedTool};
-use baluster_chat::{Block, Caller, Error, Role, ToolCall};
+use baluster_chat::{Block, Caller, Error, Role, Skip, ToolCall};
 use serde::Serialize;
 
 use crate::boundary::Baluster;
@@ -53,6 +53,8 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     /// What plugins in monitor mode would have refused.
     pub monitored_blocks: Vec<Block>,
+    /// The plugins that failed, and that the check went on without.
+    pub skipped: Vec<Skip>,
     /// For each tool, the strictest decision.
     pub decisions: Vec<Decision>,
 }
@@ -92,6 +94,8 @@ impl Checked {
             findings: &'a [Finding],
             #[serde(skip_serializing_if = "<[Block]>::is_empty")]
             monitored_blocks: &'a [Block],
+            #[serde(skip_serializing_if = "<[Skip]>::is_empty")]
+            skipped: &'a [Skip],
         }
         let verdict = if self.block.is_some() { "block" } else { "allow" };
         Report {
@@ -101,6 +105,7 @@ impl Checked {
             text: self.texts.first(),
             findings: &self.findings,
             monitored_blocks: &self.monitored_blocks,
+            skipped: &self.skipped,
         }
     }
 }
@@ -194,6 +199,7 @@ impl Subject for SampleUnderGuard<'_> {
 }
 
 async fn check(mut guard: Guard, sample: &Sample, record: &Record) -> Result<Checked, Error> {
+    record.admit()?;
     guard.trail = Some(Vec::new());
     let mut subject = SampleUnderGuard { sample, decisions: Vec::new() };
     let texts = if sample.is_answer {
@@ -204,8 +210,10 @@ async fn check(mut guard: Guard, sample: &Sample, record: &Record) -> Result<Che
     for call in &sample.tool_calls {
         guard.check_arguments(call).await?;
     }
+    let skipped = record.skipped();
     Ok(Checked {
         block: None,
+        skipped,
         texts: texts.into_passages().map(|passage| passage.text.as_str().into()).collect(),
         findings: findings(guard.trail.unwrap_or_default()),
         monitored_blocks: std::mem::take(&mut record.report().monitored_blocks),

@@ -126,6 +126,7 @@ impl Reader {
             let schema = self.schema.as_ref().filter(|_| answer.finish != Finish::ToolCalls);
             schema.map(|schema| schema.check(&answer)).transpose()?;
             (answer.adjustments, answer.cached) = (self.record.adjustments(), self.record.cached());
+            answer.skipped = self.record.skipped();
             Ok(answer)
         });
         self.record.end(checked.as_ref().map(drop));

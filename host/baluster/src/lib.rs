@@ -24,6 +24,7 @@ mod boundary;
 mod builder;
 mod check;
 mod client;
+mod deadline;
 mod echo;
 mod envelope;
 mod fault;
@@ -41,8 +42,8 @@ mod structured;
 
 pub use baluster_chat::{
     Adjustment, Answer, AnswerFault, Block, Caller, Client, Error, Event, EventStream, Finish,
-    Message, Part, PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role, Tool,
-    ToolCall, ToolChoice, Usage, hooks,
+    Message, Part, PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role, Skip,
+    Tool, ToolCall, ToolChoice, Usage, hooks,
 };
 pub use boundary::Baluster;
 pub use builder::Builder;

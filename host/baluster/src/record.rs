@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
 use baluster_chat::hooks::CallInfo;
-use baluster_chat::{Adjustment, Block, Caller, Error, PromptIdentity, Usage};
+use baluster_chat::{Adjustment, Block, Caller, Error, PromptIdentity, Skip, Usage};
 use opentelemetry::KeyValue;
 use serde::Serialize;
 
@@ -25,6 +25,8 @@ const MAX_RULES: usize = 256;
 pub(crate) struct Records {
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) audit: Option<AuditLog>,
+    /// `on_audit_error = "block"`.
+    pub(crate) needs_audit: bool,
     /// How many are still held by somebody.
     pub(crate) open: AtomicUsize,
 }
@@ -53,6 +55,9 @@ pub(crate) struct Report {
     /// Kept for a check alone.
     pub(crate) monitored_blocks: Vec<Block>,
     pub(crate) adjustments: Vec<Adjustment>,
+    skipped: Vec<Skip>,
+    /// It got as far as the pipeline or the plugins.
+    admitted: bool,
     pub(crate) uninspected: usize,
     pub(crate) usage: Usage,
     pub(crate) cached: bool,
@@ -66,6 +71,12 @@ pub(crate) struct Report {
 }
 
 impl Report {
+    pub(crate) fn skip(&mut self, skip: Skip) {
+        if !self.skipped.contains(&skip) {
+            self.skipped.push(skip);
+        }
+    }
+
     pub(crate) fn count(
         &mut self,
         plugin: &Arc<str>,
@@ -102,6 +113,23 @@ impl Record {
     /// What the pipeline has changed in the request, besides redaction.
     pub fn adjustments(&self) -> Vec<Adjustment> {
         self.report().adjustments.clone()
+    }
+
+    /// The plugins that have failed so far, and that the call went on without.
+    pub fn skipped(&self) -> Vec<Skip> {
+        self.report().skipped.clone()
+    }
+
+    /// Refuses a call whose record might be lost, if the operator wants none of those.
+    pub(crate) fn admit(&self) -> Result<(), Error> {
+        let Records { audit, needs_audit, .. } = &*self.0.records;
+        if *needs_audit && audit.as_ref().is_some_and(|audit| !audit.keeps_up()) {
+            let problem =
+                "the audit log cannot be written, and on_audit_error is \"block\"; try again";
+            return Err(Error::Overloaded(problem.into()));
+        }
+        self.report().admitted = true;
+        Ok(())
     }
 
     /// Whether the response cache answered.
@@ -248,11 +276,7 @@ impl Inner {
             metrics.uninspected.add(report.uninspected as u64, &attributes[3..4]);
         }
         if let Some(audit) = audit {
-            let line = self.line(report, outcome, error);
-            if let Err(error) = audit.write(&line) {
-                metrics.audit_failures.add(1, &[]);
-                tracing::error!(%error, path = %audit.path().display(), record = line, "the audit log cannot be written");
-            }
+            audit.write(self.line(report, outcome, error), report.admitted);
         }
     }
 }

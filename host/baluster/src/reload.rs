@@ -33,10 +33,18 @@ impl Baluster {
         let mut loaded = shared.loaded.lock().await;
         *loaded = self.fingerprint().await;
         let mut faults = Faults::default();
-        faults.keep(self.reload_callers());
-        if let Some(set) = faults.keep(
-            shared.loader.load(&shared.settings, &shared.guardrails.plugins.load_full()).await,
-        ) {
+        // Files can be slow, and this thread serves calls.
+        let baluster = self.clone();
+        let read = move || {
+            (baluster.reload_callers(), baluster.shared.loader.read(&baluster.shared.settings))
+        };
+        let (callers, files) = tokio::task::spawn_blocking(read)
+            .await
+            .map_err(|error| Faults::of(&shared.settings.file, error))?;
+        faults.keep(callers);
+        let previous = shared.guardrails.plugins.load_full();
+        if let Some(set) = faults.keep(shared.loader.load(files, &shared.settings, &previous).await)
+        {
             shared.guardrails.plugins.store(Arc::new(set));
         }
 
@@ -59,7 +67,7 @@ impl Baluster {
         result
     }
 
-    /// Opens the audit log again, after it has been rotated.
+    /// Opens the audit log again, after it has been rotated. It blocks for a second at most.
     pub fn reopen_audit_log(&self) -> std::io::Result<()> {
         let reopened = self.shared.records.audit.as_ref().map_or(Ok(()), |audit| audit.reopen());
         reopened.inspect_err(|_| self.shared.records.metrics.audit_failures.add(1, &[]))

@@ -26,6 +26,33 @@ pub struct Answer {
     /// The response cache answered.
     #[serde(skip)]
     pub cached: bool,
+    /// The plugins that failed, and that the call went on without.
+    #[serde(skip)]
+    pub skipped: Vec<Skip>,
+}
+
+/// A plugin with `on_error = "allow"` that failed. It displays as in `x-baluster-skipped`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Skip {
+    /// Its name.
+    pub plugin: String,
+    /// The [code](crate::PluginFault::code) of its fault.
+    pub reason: &'static str,
+}
+
+impl Skip {
+    #[doc(hidden)]
+    pub fn new(plugin: &str, reason: &'static str) -> Self {
+        Self { plugin: plugin.into(), reason }
+    }
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plugin = url::form_urlencoded::byte_serialize(self.plugin.as_bytes());
+        write!(f, "{}/{}", plugin.collect::<String>(), self.reason)
+    }
 }
 
 impl Answer {

@@ -60,6 +60,10 @@ pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCod
     } else if let Some(block) = &checked.block {
         eprintln!("{block}");
     } else {
+        checked
+            .skipped
+            .iter()
+            .for_each(|it| eprintln!("{} failed ({}), and was skipped", it.plugin, it.reason));
         checked.monitored_blocks.iter().for_each(|block| eprintln!("would have been {block}"));
         // A filter in a pipe adds nothing.
         let text = checked.texts.concat();

@@ -6,9 +6,11 @@ mod check;
 mod deployment;
 mod init;
 mod key;
+mod log_queue;
 mod plugin;
 mod prompts;
 mod serve;
+mod signals;
 mod telemetry;
 mod validate;
 
@@ -18,6 +20,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::arguments::{Arguments, Command};
+use crate::signals::Signals;
 use crate::telemetry::Telemetry;
 
 #[global_allocator]
@@ -44,19 +47,29 @@ fn main() -> ExitCode {
 }
 
 fn run(Arguments { source, command }: Arguments) -> anyhow::Result<ExitCode> {
-    // The exporters block, so they start before the runtime and stop after it.
+    let runtime = tokio::runtime::Runtime::new()?;
+    let serves = matches!(command, Command::Serve(_));
+    let signals = runtime.block_on(async { serves.then(Signals::catch_hangup) }).transpose()?;
+    // The exporters block, so they start and stop outside the runtime.
     let telemetry = match &command {
         Command::Serve(serve) => Telemetry::for_server(serve.log_format)?,
         Command::Chat(_) => Telemetry::for_call()?,
         _ => Telemetry::none(),
     };
-    let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(async {
         match command {
             Command::Init(init) => init::run(&init),
             Command::Check(check) => check::run(&source, check).await,
             Command::Chat(chat) => chat::run(&source, chat).await,
-            Command::Serve(serve) => serve::run(&source, serve, &telemetry).await,
+            Command::Serve(serve) => {
+                serve::run(
+                    &source,
+                    serve,
+                    &telemetry,
+                    signals.map_or_else(Signals::catch_hangup, Ok)?,
+                )
+                .await
+            }
             Command::Validate => validate::run(&source).await,
             Command::Key(command) => key::run(&command),
             Command::Prompts(command) => prompts::run(&source, &command),

@@ -1,18 +1,22 @@
 //! Installs the process's log, metrics and traces. The library itself installs no global.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 use opentelemetry::global;
-use opentelemetry_otlp::{MetricExporter, SpanExporter};
+use opentelemetry_otlp::{MetricExporter, Protocol, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::SdkMeterProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use prometheus::{Registry, TextEncoder};
 use tracing::{Level, level_filters::LevelFilter};
 use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
+
+use crate::log_queue::LogQueue;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum LogFormat {
@@ -25,11 +29,12 @@ pub(crate) struct Telemetry {
     registry: Registry,
     meters: Option<SdkMeterProvider>,
     tracers: Option<SdkTracerProvider>,
+    log: Option<Arc<LogQueue>>,
 }
 
 impl Telemetry {
     pub(crate) fn none() -> Self {
-        install_log(LogFormat::Text, LevelFilter::WARN);
+        install_log(LogFormat::Text, LevelFilter::WARN, io::stderr);
         Self::default()
     }
 
@@ -39,8 +44,16 @@ impl Telemetry {
 
     pub(crate) fn for_server(format: Option<LogFormat>) -> anyhow::Result<Self> {
         let default = if io::stderr().is_terminal() { LogFormat::Text } else { LogFormat::Json };
-        install_log(format.unwrap_or(default), LevelFilter::INFO);
-        Self::default().export(true)
+        let log = LogQueue::start()?;
+        install_log(format.unwrap_or(default), LevelFilter::INFO, Arc::clone(&log));
+        let telemetry = Self { log: Some(Arc::clone(&log)), ..Self::default() }.export(true)?;
+        global::meter("baluster")
+            .u64_observable_counter("baluster.log.dropped")
+            .with_unit("{line}")
+            .with_description("Log lines that stderr did not take")
+            .with_callback(move |counter| counter.observe(log.dropped(), &[]))
+            .build();
+        Ok(telemetry)
     }
 
     fn export(mut self, prometheus: bool) -> anyhow::Result<Self> {
@@ -59,14 +72,22 @@ impl Telemetry {
             meters = meters.with_reader(reader.build()?);
         }
         let unusable = "the OTEL_EXPORTER_OTLP_* variables are not usable";
-        if wants_otlp("METRICS")? {
+        if let Some(protocol) = otlp_protocol("METRICS")? {
             meters = meters.with_periodic_exporter(
-                MetricExporter::builder().with_http().build().context(unusable)?,
+                MetricExporter::builder()
+                    .with_http()
+                    .with_protocol(protocol)
+                    .build()
+                    .context(unusable)?,
             );
         }
         global::set_meter_provider(self.meters.insert(meters.build()).clone());
-        if wants_otlp("TRACES")? {
-            let exporter = SpanExporter::builder().with_http().build().context(unusable)?;
+        if let Some(protocol) = otlp_protocol("TRACES")? {
+            let exporter = SpanExporter::builder()
+                .with_http()
+                .with_protocol(protocol)
+                .build()
+                .context(unusable)?;
             let tracers =
                 SdkTracerProvider::builder().with_resource(resource).with_batch_exporter(exporter);
             global::set_tracer_provider(self.tracers.insert(tracers.build()).clone());
@@ -87,6 +108,7 @@ impl Telemetry {
         for error in results.into_iter().flatten().filter_map(Result::err) {
             tracing::warn!(%error, "telemetry could not be exported");
         }
+        self.log.inspect(|log| log.finish());
     }
 }
 
@@ -95,7 +117,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// Nothing is exported unless a variable asks for it.
-fn wants_otlp(signal: &str) -> anyhow::Result<bool> {
+fn otlp_protocol(signal: &str) -> anyhow::Result<Option<Protocol>> {
     let setting = |name: &str| {
         variable(&format!("EXPORTER_OTLP_{signal}_{name}"))
             .or_else(|| variable(&format!("EXPORTER_OTLP_{name}")))
@@ -107,20 +129,26 @@ fn wants_otlp(signal: &str) -> anyhow::Result<bool> {
         Some(exporters) => exporters.to_lowercase().contains("otlp"),
         None => setting("ENDPOINT").is_some(),
     };
-    ensure!(
-        !wanted
-            || !setting("PROTOCOL").is_some_and(|protocol| protocol.eq_ignore_ascii_case("grpc")),
-        "OTLP is exported over HTTP, not gRPC; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use the collector's port 4318"
-    );
-    Ok(wanted)
+    match setting("PROTOCOL").unwrap_or_default().to_lowercase().as_str() {
+        _ if !wanted => Ok(None),
+        "grpc" => bail!(
+            "OTLP is exported over HTTP, not gRPC; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use the collector's port 4318"
+        ),
+        "http/json" => Ok(Some(Protocol::HttpJson)),
+        _ => Ok(Some(Protocol::HttpBinary)),
+    }
 }
 
-fn install_log(format: LogFormat, level: LevelFilter) {
+fn install_log(
+    format: LogFormat,
+    level: LevelFilter,
+    writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static,
+) {
     let chosen = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
     // Other crates' debug events hold bodies and what plugins print, whatever RUST_LOG asks for.
     let text_free =
         filter_fn(|event| event.target().starts_with("baluster") || *event.level() <= Level::WARN);
-    let log = fmt::layer().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
+    let log = fmt::layer().with_writer(writer).with_ansi(io::stderr().is_terminal());
     let log = if format == LogFormat::Json {
         log.json().flatten_event(true).boxed()
     } else {

@@ -1,4 +1,4 @@
-//! What every call passes first: its key, a free place, and the limits on its body.
+//! What every call passes first: its key, the limits on its body, and a free place.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,24 +7,35 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use baluster::{Caller, Error, Record};
-use baluster_chat::json::{Json, ParseError};
+use baluster_chat::json::Json;
+use baluster_chat::wire::Lease;
 use http::HeaderMap;
 use http::header::{AUTHORIZATION, CONTENT_ENCODING};
+use http::request::Parts;
 use http_body_util::BodyExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
-use crate::Gateway;
+use crate::connections::{Activity, Busy};
+use crate::gateway::Gateway;
+use crate::upload;
 
 /// How long a refused body is still read. Closing on a client that is sending loses it the refusal.
-const LINGER: Duration = Duration::from_secs(2);
+const LINGER: Duration = Duration::from_secs(10);
 
 pub(crate) struct Admitted {
     pub(crate) caller: Option<Arc<Caller>>,
     /// Without the caller's key.
     pub(crate) headers: HeaderMap,
     pub(crate) body: Json,
-    pub(crate) permit: OwnedSemaphorePermit,
+    pub(crate) permit: Permit,
+}
+
+/// What a call holds until its answer has been sent.
+pub(crate) struct Permit {
+    pub(crate) lease: Lease,
+    _call: OwnedSemaphorePermit,
+    _connection: Option<Busy>,
 }
 
 impl Gateway {
@@ -42,7 +53,7 @@ impl Gateway {
 
     pub(crate) async fn admit(&self, request: Request, record: &Record) -> Result<Admitted, Error> {
         let (head, mut body) = request.into_parts();
-        let admitted = self.read(head.headers, &mut body, record).await;
+        let admitted = self.read(head, &mut body, record).await;
         if admitted.is_err() && !body.is_end_stream() {
             tokio::spawn(timeout(
                 LINGER,
@@ -54,7 +65,7 @@ impl Gateway {
 
     async fn read(
         &self,
-        mut headers: HeaderMap,
+        Parts { mut headers, mut extensions, .. }: Parts,
         body: &mut Body,
         record: &Record,
     ) -> Result<Admitted, Error> {
@@ -67,53 +78,26 @@ impl Gateway {
         if self.0.draining.load(Relaxed) {
             return Err(Error::Overloaded("this gateway is shutting down; try again".into()));
         }
-        let permit = Arc::clone(&self.0.calls).try_acquire_owned().map_err(|_| {
+        let full = || {
+            let most = limits.max_concurrent_calls;
             Error::Overloaded(format!(
-                "the gateway is at its max_concurrent_calls of {}; try again",
-                limits.max_concurrent_calls
+                "the gateway is at its max_concurrent_calls of {most}; try again"
             ))
-        })?;
+        };
+        if self.0.calls.available_permits() == 0 {
+            return Err(full());
+        }
         if headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
-            return Err(Error::InvalidRequest(
-                "the request's body is compressed; send it with no content-encoding".into(),
-            ));
+            let problem = "the request's body is compressed; send it with no content-encoding";
+            return Err(Error::InvalidRequest(problem.into()));
         }
-        let bytes = timeout(limits.client_timeout, collect(body, limits.max_body)).await.map_err(
-            |_| {
-                Error::InvalidRequest(format!(
-                    "the request's body took longer than the client_timeout of {:?}",
-                    limits.client_timeout
-                ))
-            },
-        )??;
-        let body = Json::parse(bytes).map_err(|problem| match problem {
-            ParseError::TooManyValues => Error::TooLarge(format!("the request {problem}")),
-            _ => Error::InvalidRequest(format!("the request {problem}")),
-        })?;
-        if !body.is_object() {
-            return Err(Error::InvalidRequest("the request must be a JSON object".into()));
-        }
+        // The place is taken only now, so that a body that trickles in keeps nobody out.
+        let (body, lease) = upload::read(body, limits, &self.0.buffers).await?;
+        let permit = Permit {
+            lease,
+            _call: Arc::clone(&self.0.calls).try_acquire_owned().map_err(|_| full())?,
+            _connection: extensions.remove::<Activity>().map(Activity::busy),
+        };
         Ok(Admitted { caller, headers, body, permit })
     }
-}
-
-async fn collect(body: &mut Body, limit: usize) -> Result<Vec<u8>, Error> {
-    let too_large =
-        || Error::TooLarge(format!("the request's body is over the max_body of {limit} bytes"));
-    let announced = usize::try_from(body.size_hint().lower())
-        .ok()
-        .filter(|length| *length <= limit)
-        .ok_or_else(too_large)?;
-    // An announcement alone must not claim much memory.
-    let mut bytes = Vec::with_capacity(announced.min(1 << 20));
-    while let Some(frame) = body.frame().await {
-        let frame =
-            frame.map_err(|_| Error::InvalidRequest("the request's body was cut off".into()))?;
-        let Some(data) = frame.data_ref() else { continue };
-        if bytes.len() + data.len() > limit {
-            return Err(too_large());
-        }
-        bytes.extend_from_slice(data);
-    }
-    Ok(bytes)
 }

@@ -25,7 +25,12 @@ pub(crate) async fn handle(
         Operation::Compact => "compact",
         _ => codec.name(),
     });
-    let response = call(&gateway, codec, operation, request, &record).await;
+    let response = tokio::select! {
+        biased;
+        response = call(&gateway, codec, operation, request, &record) => response,
+        // The record gets no end, so the call is audited as canceled.
+        error = gateway.cut_off() => Ok(respond::error(codec, &error)),
+    };
     respond::finish(response, codec, &record)
 }
 
@@ -43,6 +48,7 @@ async fn call(
     let mut call = Call::new(codec, body);
     (call.operation, call.info.caller) = (operation, caller);
     call.query = beta.then(|| "beta=true".into());
+    call.lease = permit.lease.clone();
     call.read_facts();
     if let Some(id) = headers.get("x-baluster-prompt") {
         let prompt = str::from_utf8(id.as_bytes())
@@ -76,8 +82,8 @@ async fn call(
         None => sending.await,
     }?;
     let mut response = match reply.body {
-        Body::Whole(answer) => respond::json(answer.encode()),
-        Body::Stream(frames) => respond::events(codec, frames, permit),
+        Body::Whole(answer) => respond::answer(answer.encode(), permit)?,
+        Body::Stream(frames) => respond::events(codec, frames, permit, gateway.cut_off()),
     };
     response.headers_mut().extend(reply.headers);
 

@@ -17,7 +17,8 @@ pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> 
         sample.caller = admitted.caller;
         let checked = gateway.0.baluster.check_recorded(&sample, &record).await?;
         let id = admitted.body["id"].to_serde().filter(|id: &serde_json::Value| !id.is_null());
-        Ok(respond::json(serde_json::to_string(&checked.report(id.as_ref())).unwrap_or_default()))
+        let report = serde_json::to_string(&checked.report(id.as_ref())).unwrap_or_default();
+        respond::answer(report, admitted.permit)
     };
     respond::finish(response.await, &ChatCompletions, &record)
 }

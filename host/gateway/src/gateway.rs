@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use baluster::Baluster;
-use tokio::sync::Semaphore;
+use baluster::{Baluster, Error};
+use baluster_chat::wire::Buffers;
+use tokio::sync::{Semaphore, watch};
 
 /// The gateway of one deployment. Clones share its limits.
 #[derive(Clone)]
@@ -13,7 +14,10 @@ pub struct Gateway(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) baluster: Baluster,
     pub(crate) calls: Arc<Semaphore>,
+    pub(crate) buffers: Buffers,
     pub(crate) draining: AtomicBool,
+    /// Becomes true when `drain_timeout` has passed.
+    pub(crate) out_of_time: watch::Sender<bool>,
     pub(crate) metrics: Box<dyn Fn() -> String + Send + Sync>,
 }
 
@@ -22,10 +26,23 @@ impl Gateway {
     pub fn new(baluster: Baluster, metrics: impl Fn() -> String + Send + Sync + 'static) -> Self {
         let calls = Arc::new(Semaphore::new(baluster.settings().server().max_concurrent_calls));
         Self(Arc::new(Shared {
+            buffers: Buffers::new(baluster.settings().server().max_buffered),
+            out_of_time: watch::Sender::new(false),
             baluster,
             calls,
             draining: AtomicBool::new(false),
             metrics: Box::new(metrics),
         }))
+    }
+
+    /// Resolves, with what to tell its client, when a call that is still running must be cut off.
+    pub(crate) fn cut_off(&self) -> impl Future<Output = Error> + Send + 'static {
+        let gateway = self.clone();
+        async move {
+            _ = gateway.0.out_of_time.subscribe().wait_for(|is_out| *is_out).await;
+            Error::Overloaded(
+                "this gateway shut down before the answer was complete; try again".into(),
+            )
+        }
     }
 }

@@ -5,12 +5,14 @@
 mod admission;
 mod calls;
 mod check;
+mod connections;
 mod gateway;
 mod litellm;
 mod models;
 mod respond;
 mod routes;
 mod server;
+mod upload;
 mod write_timeout;
 
 pub use gateway::Gateway;

@@ -31,7 +31,7 @@ pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> 
             }
             other => other?,
         };
-        Ok(respond::json(verdict.encode()))
+        respond::answer(verdict.encode(), admitted.permit)
     };
     respond::finish(response.await, &ChatCompletions, &record)
 }

@@ -3,22 +3,37 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::response::Response;
 use baluster::{Error, Record};
 use baluster_chat::object;
-use baluster_chat::wire::{Codec, Frame, Frames};
+use baluster_chat::wire::{Codec, Frame, Frames, Purpose};
 use futures_util::{FutureExt, StreamExt};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
-use tokio::sync::OwnedSemaphorePermit;
+
+use crate::admission::Permit;
 
 /// A quiet stream gets a comment this often, so that proxies keep it open.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Proxies refuse long headers. The audit log has the whole list.
 const MAX_ADJUSTED: usize = 3000;
 
-pub(crate) fn json(body: String) -> Response {
+/// The answer to a call, which keeps the call's place until its last byte has been written.
+pub(crate) fn answer(body: String, permit: Permit) -> Result<Response, Error> {
+    struct Unsent(String, #[expect(dead_code, reason = "held for its drop")] Permit);
+
+    impl AsRef<[u8]> for Unsent {
+        fn as_ref(&self) -> &[u8] {
+            self.0.as_bytes()
+        }
+    }
+
+    permit.lease.resize(body.capacity(), Purpose::Answer)?;
+    Ok(json(Bytes::from_owner(Unsent(body, permit))))
+}
+
+pub(crate) fn json(body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
@@ -40,7 +55,8 @@ pub(crate) fn error(codec: &dyn Codec, error: &Error) -> Response {
         }
         _ => {}
     }
-    if matches!(error, Error::Blocked(_))
+    // A plugin may have failed on an answer, which each retry would pay for again.
+    if matches!(error, Error::Blocked(_) | Error::PluginFailed(_))
         || matches!(error, Error::BudgetExhausted { needed, budget, .. } if needed > budget)
     {
         headers.insert("x-should-retry", HeaderValue::from_static("false"));
@@ -69,7 +85,7 @@ pub(crate) fn finish(
     response
 }
 
-/// Tells the caller what the pipeline changed, and whether the cache answered.
+/// Tells the caller what the pipeline changed or skipped, and whether the cache answered.
 fn describe(response: &mut Response, record: &Record) {
     let (adjustments, mut list) = (record.adjustments(), String::new());
     for (position, adjustment) in adjustments.iter().enumerate() {
@@ -85,6 +101,12 @@ fn describe(response: &mut Response, record: &Record) {
     {
         response.headers_mut().insert("x-baluster-adjusted", list);
     }
+    let skipped: Vec<_> = record.skipped().iter().map(ToString::to_string).collect();
+    if !skipped.is_empty()
+        && let Ok(list) = HeaderValue::try_from(skipped.join(", "))
+    {
+        response.headers_mut().insert("x-baluster-skipped", list);
+    }
     if record.cached() {
         response.headers_mut().insert("x-baluster-cache", HeaderValue::from_static("hit"));
     }
@@ -93,10 +115,12 @@ fn describe(response: &mut Response, record: &Record) {
 pub(crate) fn events(
     codec: &'static dyn Codec,
     mut frames: Frames,
-    permit: OwnedSemaphorePermit,
+    permit: Permit,
+    cut_off: impl Future<Output = Error> + Send + 'static,
 ) -> Response {
     let chunks = async_stream::stream! {
         let (_permit, mut chunk) = (permit, String::new());
+        let mut cut_off = std::pin::pin!(cut_off);
         loop {
             // Whatever is ready goes out in one write, the end included: a client that stops
             // reading at the last event must not turn a finished call into a canceled one.
@@ -106,7 +130,12 @@ pub(crate) fn events(
             }
             let next = match ready {
                 Some(next) => next,
-                None => tokio::time::timeout(KEEP_ALIVE, frames.next()).await.unwrap_or(Some(Ok(Vec::new()))),
+                None => tokio::select! {
+                    biased;
+                    error = &mut cut_off => Some(Err(error)),
+                    next = frames.next() => next,
+                    () = tokio::time::sleep(KEEP_ALIVE) => Some(Ok(Vec::new())),
+                },
             };
             match next {
                 Some(Ok(batch)) if batch.is_empty() => chunk.push_str(": keep-alive\n\n"),

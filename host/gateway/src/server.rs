@@ -6,17 +6,25 @@ use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use http::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
-use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use crate::connections::{Activity, Connections};
 use crate::gateway::Gateway;
 use crate::routes::router;
 use crate::write_timeout::WriteTimeout;
+
+/// The most bytes in a request's line and headers, which is also what a connection buffers.
+const MAX_HEADERS: usize = 64 << 10;
+/// How long the calls that are cut off have to tell their clients.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Why the gateway does not listen.
 #[derive(Debug, thiserror::Error)]
@@ -65,33 +73,40 @@ impl Gateway {
     /// Serves until `stop` resolves. Running calls then have `drain_timeout` to finish, while new
     /// ones and `/readyz` get a 503. Every call has been audited when this returns.
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
-        let (mut connections, graceful) = (JoinSet::new(), GracefulShutdown::new());
+        let settings = self.0.baluster.settings().server();
+        let (mut connections, graceful) =
+            (Connections::new(settings.max_connections), GracefulShutdown::new());
         self.accept(&listener, &mut connections, || Some(graceful.watcher()), stop).await;
 
         self.0.draining.store(true, Relaxed);
         tracing::info!("draining");
-        let drained =
-            timeout(self.0.baluster.settings().server().drain_timeout, graceful.shutdown());
-        self.accept(&listener, &mut connections, || None, async { _ = drained.await }).await;
-        connections.shutdown().await;
+        let drain = async {
+            let mut drained = pin!(graceful.shutdown());
+            if timeout(settings.drain_timeout, &mut drained).await.is_err() {
+                self.0.out_of_time.send_replace(true);
+                _ = timeout(LAST_WORDS, drained).await;
+            }
+        };
+        self.accept(&listener, &mut connections, || None, drain).await;
+        connections.close_all().await;
         _ = timeout(Duration::from_secs(5), self.0.baluster.settled()).await;
     }
 
     async fn accept(
         &self,
         listener: &TcpListener,
-        connections: &mut JoinSet<()>,
+        connections: &mut Connections,
         watcher: impl Fn() -> Option<Watcher>,
         until: impl Future<Output = ()>,
     ) {
         let (limit, router) = (self.0.baluster.settings().server().client_timeout, router(self));
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(limit);
+        http.timer(TokioTimer::new()).header_read_timeout(limit).max_buf_size(MAX_HEADERS);
         let mut until = pin!(until);
         loop {
             let accepted = tokio::select! {
                 () = &mut until => return,
-                Some(_) = connections.join_next() => continue,
+                Some(()) = connections.closed() => continue,
                 accepted = listener.accept() => accepted,
             };
             let stream = match accepted {
@@ -104,12 +119,17 @@ impl Gateway {
             };
             _ = stream.set_nodelay(true);
             let stream = TokioIo::new(WriteTimeout::new(stream, limit));
-            let (connection, watcher) = (
-                http.serve_connection(stream, TowerToHyperService::new(router.clone())),
-                watcher(),
-            );
+            let (activity, routes) =
+                (Activity::default(), TowerToHyperService::new(router.clone()));
+            let carried = activity.clone();
+            let service = service_fn(move |mut request: Request<Incoming>| {
+                carried.touch();
+                request.extensions_mut().insert(carried.clone());
+                routes.call(request)
+            });
+            let (connection, watcher) = (http.serve_connection(stream, service), watcher());
             // A client that breaks its connection is no fault of the gateway.
-            connections.spawn(async move {
+            connections.add(activity, async move {
                 _ = match watcher {
                     Some(watcher) => watcher.watch(connection).await,
                     None => connection.await,

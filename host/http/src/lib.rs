@@ -8,8 +8,9 @@ mod retry;
 use std::error::Error as _;
 
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Body, Call, ProviderConfig, Reply};
+use baluster_chat::wire::{Body, Call, Lease, ProviderConfig, Purpose, Reply};
 use baluster_chat::{Error, ProviderError};
+use futures_util::StreamExt;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
@@ -89,32 +90,30 @@ impl Transport {
                 headers.append(name, value.clone());
             }
         }
+        let retries = if retry::is_clients_retry(&call.headers) { 0 } else { self.retries };
         let (api, streams) = (call.api(), call.target.stream);
-        let Call { codec, body, operation, deadline, .. } = call;
+        let Call { codec, body, operation, deadline, lease, .. } = call;
         let encoded = bytes::Bytes::from(body.encode());
         drop(body);
 
-        let attempt =
-            || self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()).send();
-        let response = retry::send(attempt, self.retries, deadline).await;
-        let response = response.map_err(|error| {
-            let unserved = error.is_connect();
-            let mut error = broken("could not be reached", error);
-            error.problem += "; check the model's endpoint, and that its server runs";
-            error.unserved = unserved;
-            error
-        })?;
+        let attempt = || {
+            self.attempt(
+                self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()),
+            )
+        };
+        let response = retry::send(attempt, retries, deadline).await?;
+        // The request has been let go, and its share of the memory is now the answer's.
+        drop(encoded);
+        lease.resize(0, Purpose::Answer)?;
         let headers = relayed(response.headers());
-        if !response.status().is_success() {
-            return Err(self.refusal(response, headers).await);
-        }
         let mut reply = Reply::new(if streams {
-            let chunks = futures_util::TryStreamExt::map_err(response.bytes_stream(), |error| {
-                broken("broke off its stream", error).into()
+            let chunks = response.bytes_stream().map(move |chunk| {
+                let chunk = chunk.map_err(|error| broken("broke off its stream", error))?;
+                lease.resize(lease.bytes() + chunk.len(), Purpose::Answer).map(|()| chunk)
             });
             Body::Stream(decode_events(codec, chunks))
         } else {
-            let answer = Json::parse(read(response, MAX_ANSWER).await?)
+            let answer = Json::parse(read(response, MAX_ANSWER, &lease).await?)
                 .map_err(|problem| Error::provider(format!("sent an answer that {problem}")))?;
             if operation.runs_the_model() {
                 api.answer_facts(&answer)?;
@@ -125,8 +124,28 @@ impl Transport {
         Ok(reply)
     }
 
-    async fn refusal(&self, response: reqwest::Response, headers: HeaderMap) -> Error {
-        let status = response.status();
+    async fn attempt(
+        &self,
+        request: reqwest::RequestBuilder,
+    ) -> Result<reqwest::Response, ProviderError> {
+        match request.send().await {
+            Ok(response) if response.status().is_success() => Ok(response),
+            Ok(response) => Err(self.refusal(response).await),
+            Err(error) if error.is_connect() => {
+                let mut error = broken("could not be reached", error);
+                error.problem += "; check the model's endpoint, and that its server runs";
+                error.unserved = true;
+                Err(error)
+            }
+            Err(error) => Err(broken("dropped the connection without an answer", error)),
+        }
+    }
+
+    async fn refusal(&self, response: reqwest::Response) -> ProviderError {
+        let (status, mut headers) = (response.status(), relayed(response.headers()));
+        if status.is_redirection() {
+            retry::forbid(&mut headers);
+        }
         let mut error = ProviderError::new(format!("answered with status {}", status.as_u16()));
         if status == reqwest::StatusCode::NOT_FOUND || status.is_redirection() {
             error.problem += "; check the model's name and endpoint";
@@ -134,19 +153,24 @@ impl Transport {
         if status.is_client_error() || status.is_server_error() {
             error.status = status;
         }
-        let body = read(response, MAX_ERROR_BODY).await.unwrap_or_default();
+        let body = read(response, MAX_ERROR_BODY, &Lease::default()).await.unwrap_or_default();
         let mut body = String::from_utf8_lossy(&body).into_owned();
         // Some servers quote the key that they reject.
         if let Some(key) = &self.key {
             body = body.replace(key.expose_secret(), "[redacted-key]");
         }
         error.body = Json::parse(body).ok().filter(|body| body.is_object() || body[0].is_object());
-        (error.headers, error.unserved) = (headers, true);
-        error.into()
+        // A proxy that gave up waiting says nothing of what the model behind it did.
+        (error.headers, error.unserved) = (headers, !matches!(status.as_u16(), 504 | 524));
+        error
     }
 }
 
-async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>, Error> {
+async fn read(
+    mut response: reqwest::Response,
+    limit: usize,
+    lease: &Lease,
+) -> Result<Vec<u8>, Error> {
     let mut body = Vec::new();
     while let Some(chunk) =
         response.chunk().await.map_err(|error| broken("broke off its answer", error))?
@@ -154,6 +178,7 @@ async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>, 
         if body.len() + chunk.len() > limit {
             return Err(oversized());
         }
+        lease.resize(Lease::COPIES * (body.len() + chunk.len()), Purpose::Answer)?;
         body.extend_from_slice(&chunk);
     }
     Ok(body)

@@ -1,5 +1,5 @@
-//! Keeps compilations and snapshots in the user's cache folder. Losing them costs only time, so
-//! every failure here is a miss.
+//! Keeps snapshots in the user's cache folder. Losing them costs only time, so every failure here
+//! is a miss, and so is any damage.
 
 use std::fs;
 use std::io::Write;
@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use sha2::{Digest, Sha256};
-use wasmtime::{Cache, CacheConfig};
 
 use crate::Profile;
 use crate::context::Context;
 
+/// The version of an entry's layout.
+const FORMAT: u32 = 2;
 const MAX_SNAPSHOTS: usize = 64;
 
 static BYPASSED: AtomicBool = AtomicBool::new(false);
@@ -22,7 +23,7 @@ pub fn bypass_cache() {
     BYPASSED.store(true, Relaxed);
 }
 
-fn folder(name: &str) -> Option<PathBuf> {
+pub(crate) fn folder(name: &str) -> Option<PathBuf> {
     if BYPASSED.load(Relaxed) {
         return None;
     }
@@ -33,44 +34,49 @@ fn folder(name: &str) -> Option<PathBuf> {
     std::path::absolute(root.join(name)).ok()
 }
 
-pub(crate) fn compilations() -> Option<Cache> {
-    let mut config = CacheConfig::new();
-    // Recompressing a popular entry would take seconds of a processor that serves calls.
-    config
-        .with_directory(folder("compiled")?)
-        .with_optimized_compression_usage_counter_threshold(u64::MAX);
-    Cache::new(config).ok()
+/// The file for one component with one set of settings: a checksum, a line of JSON, and the snapshot.
+pub(crate) struct Entry {
+    path: PathBuf,
+    key: String,
 }
-
-/// The file for one component with one set of settings: a line of JSON, then the snapshot.
-pub(crate) struct Entry(PathBuf);
 
 impl Entry {
     /// None if configuring may read files, which can change.
     pub(crate) fn locate(digest: &str, context: &Context) -> Option<Self> {
         let Context { options, settings, .. } = context;
-        let key = format!("{} {digest} {} {settings}", env!("CARGO_PKG_VERSION"), options.memory);
-        options
-            .read
-            .is_empty()
-            .then_some(Self(folder("snapshots")?.join(hex::encode(Sha256::digest(key)))))
+        let key = format!(
+            "{FORMAT} {} {digest} {} {settings}",
+            env!("CARGO_PKG_VERSION"),
+            options.memory
+        );
+        let path = folder("snapshots")?.join(hex::encode(Sha256::digest(&key)));
+        options.read.is_empty().then_some(Self { path, key })
+    }
+
+    /// It covers the key too, so that one entry cannot stand in for another.
+    fn checksum(&self, content: &[u8]) -> [u8; 32] {
+        Sha256::new_with_prefix(&self.key).chain_update(content).finalize().into()
     }
 
     pub(crate) fn read(&self) -> Option<(Profile, Vec<u8>)> {
-        let mut bytes = fs::read(&self.0).ok()?;
-        let end = bytes.iter().position(|byte| *byte == b'\n')?;
-        let profile = serde_json::from_slice(&bytes[..end]).ok()?;
-        bytes.drain(..=end);
+        let mut bytes = fs::read(&self.path).ok()?;
+        let (checksum, content) = bytes.split_first_chunk()?;
+        if *checksum != self.checksum(content) {
+            return None;
+        }
+        let line = content.split(|byte| *byte == b'\n').next()?;
+        let profile = serde_json::from_slice(line).ok()?;
+        bytes.drain(..=checksum.len() + line.len());
         Some((profile, bytes))
     }
 
     pub(crate) fn write(&self, profile: &Profile, snapshot: &[u8]) -> Option<()> {
-        let folder = self.0.parent()?;
+        let folder = self.path.parent()?;
         fs::create_dir_all(folder).ok()?;
         let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-        file.write_all(&[&serde_json::to_vec(profile).ok()?[..], b"\n", snapshot].concat()).ok()?;
-        file.as_file().sync_data().ok()?;
-        file.persist(&self.0).ok()?;
+        let content = [&serde_json::to_vec(profile).ok()?[..], b"\n", snapshot].concat();
+        file.write_all(&self.checksum(&content)).and_then(|()| file.write_all(&content)).ok()?;
+        file.persist(&self.path).ok()?;
 
         let dated =
             |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));

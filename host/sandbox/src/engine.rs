@@ -2,17 +2,26 @@
 
 use std::sync::LazyLock;
 
-use wasmtime::component::{HasSelf, Linker};
+use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::bindings::{call, logging};
+use crate::compilations::Compilations;
 use crate::limits::{MAX_INSTANCES, MAX_TABLE_ELEMENTS};
 use crate::state::State;
-use crate::{LoadError, cache, epochs};
+use crate::{LoadError, epochs};
 
 pub(crate) struct Runtime {
     pub(crate) engine: Engine,
     pub(crate) linker: Linker<State>,
+    compilations: Option<Compilations>,
+}
+
+impl Runtime {
+    pub(crate) fn compile(&self, bytes: &[u8]) -> wasmtime::Result<Component> {
+        let compile = || Component::from_binary(&self.engine, bytes);
+        self.compilations.as_ref().map_or_else(compile, |cache| cache.guard(compile))
+    }
 }
 
 pub(crate) fn runtime() -> Result<&'static Runtime, LoadError> {
@@ -26,7 +35,8 @@ fn start() -> wasmtime::Result<Runtime> {
     config.epoch_interruption(true).native_unwind_info(false).generate_address_map(false);
     // A snapshot's heap is sparse. Past this size it would be copied for each call, not mapped.
     config.memory_guaranteed_dense_image_size(1 << 30);
-    config.cache(cache::compilations());
+    let compilations = Compilations::open();
+    config.cache(compilations.clone().map(|compilations| compilations.0));
     let mut pooled = config.clone();
     pooled.allocation_strategy(InstanceAllocationStrategy::Pooling(pool()));
     // The pool reserves terabytes of address space, which some containers refuse.
@@ -39,7 +49,7 @@ fn start() -> wasmtime::Result<Runtime> {
     logging::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
 
     epochs::start(&engine)?;
-    Ok(Runtime { engine, linker })
+    Ok(Runtime { engine, linker, compilations })
 }
 
 fn pool() -> PoolingAllocationConfig {

@@ -11,30 +11,54 @@ use wasmtime::component::Instance;
 
 use crate::Plugin;
 use crate::bindings::{answer_guardrail, tool_call_guardrail, tool_policy, types};
+use crate::limits::{SEGMENT_BYTES, memory_for, time_for};
+use crate::own_time::{self, Allowance};
 use crate::state::State;
 
-/// Runs `$function` of the interface in `$field`. The timer is needed besides the epochs, which do
-/// not interrupt a guest that waits in the host.
+/// Runs `$function` of the interface in `$field`, on an [`Input`].
 macro_rules! invoke {
-    ($plugin:ident, $call:ident, $paths:expr, $field:ident.$function:ident($($argument:expr),*)) => {{
+    ($plugin:ident, $call:ident, $input:expr, $field:ident.$function:ident($($argument:expr),*)) => {{
         let missing = || PluginFault::BadResult("nothing, since it does not export this hook".into());
         let hook = $plugin.linked.$field.as_ref().ok_or_else(missing)?;
-        let mut store = State::store($plugin.linked.pre.engine(), &$plugin.context, false)?;
-        let timeout = $plugin.context.options.timeout;
-        let result = tokio::time::timeout(timeout, async {
-            let instance = $plugin.instantiate(&mut store, $call, $paths).await?;
-            hook.load(&mut store, &instance)?.$function(&mut store, $($argument),*).await
-        });
-        match result.await {
-            Ok(Ok(Ok(value))) => value,
-            Ok(Ok(Err(message))) => {
-                store.data().output.line(&message);
-                return Err(PluginFault::Reported);
+        let (Input { bytes, paths }, options) = ($input, &$plugin.context.options);
+        let allowance = Allowance { time: time_for(options, bytes), bytes, monitors: options.monitors };
+        // No instance exists while the call is queued.
+        own_time::run(allowance, async {
+            let (engine, memory) = ($plugin.linked.pre.engine(), memory_for(options, bytes));
+            let mut store = State::store(engine, &$plugin.context, memory, false)?;
+            let result = async {
+                let instance = $plugin.instantiate(&mut store, $call, paths).await?;
+                hook.load(&mut store, &instance)?.$function(&mut store, $($argument),*).await
+            };
+            match result.await {
+                Ok(Ok(value)) => Ok(value),
+                Ok(Err(message)) => {
+                    store.data().output.line(&message);
+                    Err(PluginFault::Reported)
+                }
+                Err(error) => Err(store.data().fault(&error)),
             }
-            Ok(Err(error)) => return Err(store.data().fault(&error)),
-            Err(_) => return Err(PluginFault::Timeout(timeout)),
-        }
+        })
+        .await??
     }};
+}
+
+/// What the host needs to know of a hook's input, beside the arguments.
+struct Input {
+    bytes: usize,
+    /// The `paths` fact. A record of the WIT cannot gain a field, so they travel beside the segments.
+    paths: Option<String>,
+}
+
+impl Input {
+    fn of<'a>(segments: impl Iterator<Item = &'a Segment<'a>> + Clone) -> Self {
+        let lines = segments.clone().map(|segment| segment.path.unwrap_or_default());
+        let has_paths = lines.clone().any(|line| !line.is_empty());
+        Self {
+            bytes: segments.map(|segment| segment.text.len() + SEGMENT_BYTES).sum(),
+            paths: has_paths.then(|| lines.flat_map(|line| [line, "\n"]).collect()),
+        }
+    }
 }
 
 impl Plugin {
@@ -68,9 +92,9 @@ impl Redactor for Plugin {
         call: &CallInfo,
         segments: &[Segment<'_>],
     ) -> Result<Vec<Edit>, PluginFault> {
-        let paths = paths(segments.iter());
+        let input = Input::of(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
-        let edits = invoke!(self, call, paths, redactor.call_redact(&segments));
+        let edits = invoke!(self, call, input, redactor.call_redact(&segments));
         Ok(edits.into_iter().map(lift_edit).collect())
     }
 }
@@ -82,12 +106,12 @@ impl RequestGuardrail for Plugin {
         call: &CallInfo,
         segments: &[Segment<'_>],
     ) -> Result<Verdict, PluginFault> {
-        let paths = paths(segments.iter());
+        let input = Input::of(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
         Ok(lift_verdict(invoke!(
             self,
             call,
-            paths,
+            input,
             request_guardrail.call_check_request(&segments)
         )))
     }
@@ -104,7 +128,7 @@ impl AnswerGuardrail for Plugin {
         call: &CallInfo,
         pieces: &[Piece<'_>],
     ) -> Result<Review, PluginFault> {
-        let paths = paths(pieces.iter().map(|piece| &piece.segment));
+        let input = Input::of(pieces.iter().map(|piece| &piece.segment));
         let pieces = pieces.iter().map(
             |&Piece { ref segment, context, starts_here, more_follows, .. }| {
                 answer_guardrail::Piece {
@@ -116,7 +140,7 @@ impl AnswerGuardrail for Plugin {
             },
         );
         let pieces: Vec<_> = pieces.collect();
-        let result = invoke!(self, call, paths, answer_guardrail.call_check_answer(&pieces));
+        let result = invoke!(self, call, input, answer_guardrail.call_check_answer(&pieces));
         let mut review = Review::default();
         review.verdict = lift_verdict(result.verdict);
         review.edits = result.edits.into_iter().map(lift_edit).collect();
@@ -141,9 +165,10 @@ impl ToolPolicy for Plugin {
         let tools: Vec<_> = tools.collect();
         // The text is not redacted yet, so it stays away from a plugin that could send it on.
         let segments = if self.context.client.is_some() { &[] } else { segments };
-        let paths = paths(segments.iter());
+        let mut input = Input::of(segments.iter());
+        input.bytes += tools.iter().map(|tool| tool.name.len() + SEGMENT_BYTES).sum::<usize>();
         let segments: Vec<_> = segments.iter().map(lower).collect();
-        let decisions = invoke!(self, call, paths, tool_policy.call_judge_tools(&tools, &segments));
+        let decisions = invoke!(self, call, input, tool_policy.call_judge_tools(&tools, &segments));
         let lift = |decision| match decision {
             tool_policy::Decision::Allow => Decision::Allow,
             tool_policy::Decision::Confirm => Decision::Confirm,
@@ -160,6 +185,7 @@ impl ToolCallGuardrail for Plugin {
         call: &CallInfo,
         tool_call: &ToolCall,
     ) -> Result<Verdict, PluginFault> {
+        let input = Input { bytes: tool_call.arguments.len(), paths: None };
         let tool_call = tool_call_guardrail::ToolCall {
             name: &tool_call.name,
             arguments: &tool_call.arguments,
@@ -167,19 +193,10 @@ impl ToolCallGuardrail for Plugin {
         Ok(lift_verdict(invoke!(
             self,
             call,
-            None,
+            input,
             tool_call_guardrail.call_check_tool_call(tool_call)
         )))
     }
-}
-
-/// The `paths` fact. A record of the WIT cannot gain a field, so they travel beside the segments.
-fn paths<'a>(segments: impl Iterator<Item = &'a Segment<'a>> + Clone) -> Option<String> {
-    let lines = segments.map(|segment| segment.path.unwrap_or_default());
-    lines
-        .clone()
-        .any(|line| !line.is_empty())
-        .then(|| lines.flat_map(|line| [line, "\n"]).collect())
 }
 
 fn lower<'a>(segment: &Segment<'a>) -> types::Segment<'a> {

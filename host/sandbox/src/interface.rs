@@ -1,6 +1,6 @@
 //! Checks a component against the WIT package, and finds its hooks.
 
-use wasmtime::component::{Component, InstancePre};
+use wasmtime::component::InstancePre;
 
 use crate::LoadError;
 use crate::bindings::{
@@ -37,7 +37,8 @@ pub(crate) struct Linked {
 impl Linked {
     pub(crate) fn new(bytes: &[u8]) -> Result<Self, LoadError> {
         let runtime = runtime()?;
-        let component = Component::from_binary(&runtime.engine, bytes)
+        let component = runtime
+            .compile(bytes)
             .map_err(|error| LoadError::Invalid(error.root_cause().to_string()))?;
         let shape = component.component_type();
         let imports: Vec<String> =

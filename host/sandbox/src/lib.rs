@@ -6,6 +6,7 @@
 
 mod bindings;
 mod cache;
+mod compilations;
 mod context;
 mod engine;
 mod epochs;
@@ -17,8 +18,10 @@ mod load;
 mod network;
 mod options;
 mod output;
+mod own_time;
 mod plugin;
 mod profile;
+mod queue;
 mod settings;
 mod snapshot;
 mod state;

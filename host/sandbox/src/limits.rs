@@ -1,9 +1,12 @@
 //! What one instance, and all of them together, may use.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use baluster_chat::PluginFault;
 use wasmtime::ResourceLimiter;
+
+use crate::options::Options;
 
 pub(crate) const MAX_INSTANCES: u32 = 1024;
 pub(crate) const MAX_TABLE_ELEMENTS: usize = 100_000;
@@ -12,6 +15,19 @@ pub(crate) const MAX_HANDLES: usize = 128;
 /// The most bytes that cross from a guest to the host at once.
 pub(crate) const MAX_TRANSFER: usize = 64 << 20;
 const MAX_TOTAL_MEMORY: u64 = 4 << 30;
+
+/// A text counts as so many bytes more than it has, for what it costs to pass it.
+pub(crate) const SEGMENT_BYTES: usize = 64;
+
+/// A hook's time: its `timeout`, and 4 ms for each whole KiB of input.
+pub(crate) fn time_for(options: &Options, bytes: usize) -> Duration {
+    options.timeout + Duration::from_millis(4 * (bytes as u64 >> 10))
+}
+
+/// An instance's memory: its `memory`, and 4 KiB for each whole KiB of input.
+pub(crate) fn memory_for(options: &Options, bytes: usize) -> u64 {
+    options.memory + 4096 * (bytes as u64 >> 10)
+}
 
 static TOTAL_MEMORY: AtomicUsize = AtomicUsize::new(0);
 

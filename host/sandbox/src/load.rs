@@ -130,7 +130,7 @@ impl Started {
         context: &Arc<Context>,
         digest: String,
     ) -> Result<Self, LoadError> {
-        let mut store = State::store(linked.pre.engine(), context, true)
+        let mut store = State::store(linked.pre.engine(), context, context.options.memory, true)
             .map_err(|fault| LoadError::Start(format!("it {fault}")))?;
         let instance =
             step(context, &mut store, async |store| linked.pre.instantiate_async(store).await)

@@ -13,14 +13,16 @@ use url::Origin;
 pub struct Options {
     /// The plugin's own settings.
     pub settings: serde_json::Map<String, serde_json::Value>,
-    /// For each hook call.
+    /// For each hook call, which gets more for a large input.
     pub timeout: Duration,
-    /// The most bytes in one instance.
+    /// The most bytes in one instance, which gets more for a large input.
     pub memory: u64,
     /// The folders that it may read.
     pub read: Vec<ReadGrant>,
     /// The origins that it may call.
     pub http: Vec<HttpGrant>,
+    /// Its results are only recorded, so it queues apart from the plugins that calls depend on.
+    pub monitors: bool,
     /// Hears what the plugin says and is denied. Without one, that is dropped.
     pub listener: Option<Listener>,
 }
@@ -33,6 +35,7 @@ impl Default for Options {
             memory: 128 << 20,
             read: Vec::new(),
             http: Vec::new(),
+            monitors: false,
             listener: None,
         }
     }

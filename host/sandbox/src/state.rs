@@ -6,7 +6,7 @@ use std::time::Duration;
 use baluster_chat::PluginFault;
 use baluster_chat::hooks::CallInfo;
 use wasmtime::component::ResourceTable;
-use wasmtime::{Engine, PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
+use wasmtime::{Engine, PoolConcurrencyLimitError, Store, Trap};
 use wasmtime_wasi::{
     Deterministic, FsPerms, HostMonotonicClock, HostWallClock, I32Exit, WasiCtx, WasiCtxView,
     WasiView,
@@ -43,6 +43,7 @@ impl State {
     pub(crate) fn store(
         engine: &Engine,
         context: &Arc<Context>,
+        memory: u64,
         repeatable: bool,
     ) -> Result<Store<State>, PluginFault> {
         let mut handles = ResourceTable::new();
@@ -56,7 +57,7 @@ impl State {
             wasi: None,
             http: WasiHttpCtx::new(),
             network: Network::new(Arc::clone(context)),
-            memory: Memory::new(context.options.memory),
+            memory: Memory::new(memory),
             handles,
             output: Output::default(),
         };
@@ -64,10 +65,7 @@ impl State {
         store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(MAX_TRANSFER);
         store.set_epoch_deadline(2);
-        // Tokio's own yield lets timers and sockets run before the guest goes on.
-        store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
-        });
+        store.epoch_deadline_async_yield_and_update(1);
         Ok(store)
     }
 

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
-use super::{Door, PROVIDER_KEY, eventually};
+use super::{Door, PROVIDER_KEY, eventually, free_port};
 
 pub struct Ran {
     pub status: i32,
@@ -74,6 +74,22 @@ impl Server {
         };
         server.door = Door::new(&server.log().lines().find_map(address).unwrap());
         server
+    }
+
+    /// Starts one whose log no test reads, and does not wait for it.
+    pub fn spawn(folder: &Path, stderr: Stdio) -> Self {
+        let address = format!("127.0.0.1:{}", free_port());
+        let child = baluster(folder, &["serve", "--listen", &address]).stderr(stderr).spawn();
+        Self { door: Door::new(&address), child: child.unwrap(), log: PathBuf::new() }
+    }
+
+    pub async fn listening(&mut self) {
+        eventually("the gateway listens", async || {
+            assert!(self.child.try_wait().unwrap().is_none(), "it has exited");
+            std::net::TcpStream::connect(&self.door.address).is_ok()
+        })
+        .await;
+        assert_eq!(self.door.get("/healthz").await.status, 200);
     }
 
     pub fn log(&self) -> String {

@@ -1,14 +1,18 @@
 //! What the tests share.
 
 mod binary;
+mod budget;
 mod provider;
 mod rig;
+mod valkey;
 mod wire;
 
 pub use binary::*;
+pub use budget::*;
 pub use provider::*;
 pub use rig::*;
 pub use serde_json::{Value, json};
+pub use valkey::*;
 pub use wire::*;
 
 pub const PII: &str = "component = 'bundled:pii'";
@@ -64,4 +68,8 @@ pub fn assert_lacks(text: impl AsRef<str>, unwanted: &[&str]) {
     for part in unwanted {
         assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
     }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }

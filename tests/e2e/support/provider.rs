@@ -8,7 +8,7 @@ use axum::body::Body;
 use axum::http::{HeaderMap, Uri};
 use axum::response::Response;
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{APIS, Api, Said, says, sse};
 
@@ -66,6 +66,14 @@ impl Canned {
     pub fn stalled_after(mut self, chunks: usize) -> Self {
         self.chunks.truncate(chunks);
         Self { stalls: true, ..self }
+    }
+}
+
+pub fn refusal(status: u16, headers: &[(&'static str, &'static str)]) -> Canned {
+    Canned {
+        status: Some(status),
+        headers: headers.into(),
+        ..Canned::json(&json!({"type": "error", "error": {"message": "busy"}}))
     }
 }
 

@@ -9,6 +9,7 @@ use baluster_chat::json::Json;
 use baluster_chat::{Error, PluginFault};
 use baluster_sandbox::Hook;
 
+use super::probe::HookCall;
 use super::texts::{Editor, Texts};
 use super::{Guard, edits};
 use crate::plugins::Plugin;
@@ -43,6 +44,11 @@ impl Guard {
         !self.masks.is_empty() || self.set.with(|plugin| &plugin.answer_guardrail).next().is_some()
     }
 
+    /// Whether an answer's text may change.
+    pub(super) fn rewrites_answers(&self) -> bool {
+        !self.masks.is_empty() || self.enforces_on_answers()
+    }
+
     pub(super) async fn rewrite_document(
         &mut self,
         document: &mut Json,
@@ -62,7 +68,12 @@ impl Guard {
         if !self.reads_answers() {
             return Ok(Texts::unread(passages));
         }
-        let (set, mut texts) = (Arc::clone(&self.set), Texts::new(passages, self.answer_is_json)?);
+        // An answer that is too large to inspect must not fail for the sake of a monitor.
+        let spare = (!self.rewrites_answers()).then(|| passages.clone());
+        let (set, mut texts) = match (Texts::new(passages, self.answer_is_json), spare) {
+            (Err(_), Some(passages)) => return Ok(Texts::unread(passages)),
+            (texts, _) => (Arc::clone(&self.set), texts?),
+        };
         if texts.is_empty() {
             return Ok(texts);
         }
@@ -87,9 +98,9 @@ impl Guard {
         guardrail: &dyn AnswerGuardrail,
         pieces: &[Piece<'_>],
     ) -> Result<Option<Review>, Error> {
+        let segments: Vec<Segment<'_>> = pieces.iter().map(|piece| piece.segment).collect();
         let checked = async {
             let mut review = guardrail.check_answer(&self.info, pieces).await?;
-            let segments: Vec<Segment<'_>> = pieces.iter().map(|piece| piece.segment).collect();
             review.edits = edits::accept(review.edits, &segments)?;
             review.verdict = edits::tidy(review.verdict);
             let valid = |&(piece, offset): &(usize, usize)| {
@@ -102,7 +113,8 @@ impl Guard {
             }
             Ok(review)
         };
-        let review = self.run_hook(plugin, Hook::AnswerGuardrail, checked).await?;
+        let review =
+            self.run_hook(plugin, HookCall::on(Hook::AnswerGuardrail, &segments), checked).await?;
         review.as_ref().map(|review| self.act_on_verdict(plugin, &review.verdict)).transpose()?;
         Ok(review)
     }

@@ -49,6 +49,11 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
+    pub(crate) fn held_bytes(&self) -> usize {
+        let all = self.held.values().flat_map(|held| &held.by_plugin);
+        all.map(|own| own.held.len()).sum()
+    }
+
     pub(crate) async fn advance(
         &mut self,
         guard: &Guard,
@@ -139,7 +144,9 @@ async fn ask(
         }
     }
     if own.iter().any(|own| own.held.len() > max_held) {
-        return guard.note_failure(plugin, PluginFault::HeldTooMuch(max_held)).map(|()| false);
+        return guard
+            .note_failure(plugin, PluginFault::HeldTooMuch(max_held), false)
+            .map(|()| false);
     }
     Ok(true)
 }

@@ -8,6 +8,7 @@ mod hold_back;
 mod json;
 mod masks;
 mod offer;
+mod probe;
 pub(crate) mod request;
 pub(crate) mod stream;
 mod texts;
@@ -20,12 +21,13 @@ use std::time::Instant;
 use arc_swap::ArcSwap;
 use baluster_chat::api::Contents;
 use baluster_chat::hooks::{CallInfo, Edit, OfferedTool, Verdict};
-use baluster_chat::{Block, Error, PluginFailure, PluginFault};
-use baluster_sandbox::Hook;
+use baluster_chat::{Block, Error, PluginFailure, PluginFault, Skip};
 use opentelemetry::KeyValue;
 
 use self::masks::Masks;
+use self::probe::HookCall;
 use self::texts::{Editor, Texts};
+use crate::deadline::Deadline;
 use crate::metrics::Metrics;
 use crate::plugins::{Plugin, PluginSet};
 use crate::record::Record;
@@ -51,6 +53,8 @@ pub(crate) struct Guard {
     answer_is_json: bool,
     /// False with `unknown_text = "pass"`.
     pub(crate) reads_unknown: bool,
+    /// Absent for a check, which has none.
+    pub(crate) deadline: Option<Arc<Deadline>>,
     /// Present if somebody wants to know where each edit was.
     pub(crate) trail: Option<Vec<Pass>>,
 }
@@ -83,6 +87,7 @@ impl Guard {
             offered: Vec::new(),
             answer_is_json: false,
             reads_unknown: true,
+            deadline: None,
             trail: None,
         }
     }
@@ -102,36 +107,50 @@ impl Guard {
     async fn run_hook<T>(
         &self,
         plugin: &Plugin,
-        hook: Hook,
-        call: impl Future<Output = Result<T, PluginFault>>,
+        call: HookCall<'_>,
+        hook: impl Future<Output = Result<T, PluginFault>>,
     ) -> Result<Option<T>, Error> {
-        let began = Instant::now();
-        let result = call.await;
+        let (began, stopped) =
+            (Instant::now(), self.deadline.as_ref().filter(|_| !plugin.enforces()));
+        stopped.inspect(|deadline| deadline.stop_clock());
+        let result = hook.await;
+        stopped.inspect(|deadline| deadline.start_clock());
         let attributes = [
-            KeyValue::new("hook", hook.as_str()),
+            KeyValue::new("hook", call.hook.as_str()),
             KeyValue::new("plugin", Arc::clone(&plugin.summary.name)),
         ];
         self.guardrails.metrics.plugin_duration.record(began.elapsed().as_secs_f64(), &attributes);
-        result.map(Some).or_else(|fault| self.note_failure(plugin, fault).map(|()| None))
+        let fault = match result {
+            Ok(value) => return Ok(Some(value)),
+            Err(fault) => fault,
+        };
+        // Otherwise anyone who can cause load or send padding could switch a guardrail off.
+        let may_skip = plugin.enforces()
+            && plugin.summary.skipped_on_error
+            && fault != PluginFault::Overloaded
+            && !Box::pin(call.is_too_much_for(plugin, &self.info)).await;
+        self.note_failure(plugin, fault, may_skip).map(|()| None)
     }
 
     /// Records a failure, and returns it unless the call goes on without the plugin.
-    fn note_failure(&self, plugin: &Plugin, fault: PluginFault) -> Result<(), Error> {
-        // Otherwise anyone who can cause load or a long answer could switch a guardrail off.
-        let forced = matches!(fault, PluginFault::Overloaded | PluginFault::HeldTooMuch(_));
-        let skipped = !plugin.enforces() || plugin.summary.skipped_on_error && !forced;
-        self.record.report().count(
-            &plugin.summary.name,
-            if skipped { "skip" } else { "fail" },
-            fault.code(),
-            1,
-        );
+    fn note_failure(
+        &self,
+        plugin: &Plugin,
+        fault: PluginFault,
+        may_skip: bool,
+    ) -> Result<(), Error> {
+        let skipped = may_skip || !plugin.enforces();
+        let action = if skipped { "skip" } else { "fail" };
+        self.record.report().count(&plugin.summary.name, action, fault.code(), 1);
+        if may_skip {
+            self.record.report().skip(Skip::new(plugin.name(), fault.code()));
+        }
         self.guardrails.metrics.plugin_failures.add(1, &labels(plugin, "reason", fault.code()));
         tracing::warn!(request_id = self.record.id(), plugin = plugin.name(), %fault, skipped, "a plugin failed");
         match fault {
             _ if skipped => Ok(()),
             PluginFault::Overloaded => Err(Error::Overloaded(
-                "the sandbox has no room for another instance; try again".into(),
+                "the sandbox has more work than it can queue; try again".into(),
             )),
             fault => Err(PluginFailure::new(plugin.name(), fault).into()),
         }

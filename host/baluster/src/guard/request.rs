@@ -9,6 +9,7 @@ use baluster_chat::{Adjustment, Error, Role};
 use baluster_sandbox::Hook;
 
 use super::offer::Offer;
+use super::probe::HookCall;
 use super::texts::Texts;
 use super::{Guard, edits};
 
@@ -123,7 +124,10 @@ impl Guard {
             let segments = texts.segments();
             let redaction =
                 async { edits::accept(redactor.redact(&self.info, &segments).await?, &segments) };
-            let Some(edits) = self.run_hook(plugin, Hook::RequestRedactor, redaction).await? else {
+            let Some(edits) = self
+                .run_hook(plugin, HookCall::on(Hook::RequestRedactor, &segments), redaction)
+                .await?
+            else {
                 continue;
             };
             let mut edits = self.align(plugin, texts, edits);
@@ -151,7 +155,10 @@ impl Guard {
         for (plugin, guardrail) in self.set.with(|plugin| &plugin.request_guardrail) {
             let segments = texts.segments();
             let check = guardrail.check_request(&self.info, &segments);
-            if let Some(verdict) = self.run_hook(plugin, Hook::RequestGuardrail, check).await? {
+            if let Some(verdict) = self
+                .run_hook(plugin, HookCall::on(Hook::RequestGuardrail, &segments), check)
+                .await?
+            {
                 self.act_on_verdict(plugin, &edits::tidy(verdict))?;
             }
         }

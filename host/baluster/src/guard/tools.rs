@@ -5,6 +5,7 @@ use baluster_chat::hooks::{Decision, Kind, OfferedTool, Segment};
 use baluster_chat::{Block, Error, ToolCall};
 use baluster_sandbox::Hook;
 
+use super::probe::HookCall;
 use super::texts::{Editor, Texts};
 use super::{Guard, edits, labels};
 use crate::record::HOST;
@@ -19,7 +20,11 @@ impl Guard {
         let mut strictest = vec![None; tools.len()];
         for (plugin, policy) in self.set.with(|plugin| &plugin.tool_policy) {
             let Some(mut decisions) = self
-                .run_hook(plugin, Hook::ToolPolicy, policy.judge_tools(&self.info, tools, segments))
+                .run_hook(
+                    plugin,
+                    HookCall { tools, ..HookCall::on(Hook::ToolPolicy, segments) },
+                    policy.judge_tools(&self.info, tools, segments),
+                )
                 .await?
             else {
                 continue;
@@ -87,7 +92,17 @@ impl Guard {
                 .then(|| self.conceal(call))
                 .transpose()?;
             let check = guardrail.check_tool_call(&self.info, concealed.as_ref().unwrap_or(call));
-            if let Some(verdict) = self.run_hook(plugin, Hook::ToolCallGuardrail, check).await? {
+            if let Some(verdict) = self
+                .run_hook(
+                    plugin,
+                    HookCall {
+                        tool_call: Some(call),
+                        ..HookCall::on(Hook::ToolCallGuardrail, &[])
+                    },
+                    check,
+                )
+                .await?
+            {
                 self.act_on_verdict(plugin, &edits::tidy(verdict))?;
             }
         }

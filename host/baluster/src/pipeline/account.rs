@@ -72,6 +72,10 @@ impl Account {
         Ok(())
     }
 
+    pub(super) fn assembled_bytes(&self) -> usize {
+        self.assembled.encoded_len()
+    }
+
     /// The provider's stream has reached its proper end.
     pub(super) async fn note_stream_end(&mut self, api: &dyn Api) {
         let answer = std::mem::take(&mut self.assembled);

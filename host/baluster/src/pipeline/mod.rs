@@ -13,7 +13,6 @@ use std::sync::Arc;
 
 use baluster_chat::Error;
 use baluster_chat::wire::{Body, Call, Provider, Reply};
-use tokio::time::{Instant, timeout_at};
 
 use self::account::Account;
 pub(crate) use self::bounds::{Bounds, Estimator, estimate_tokens};
@@ -22,6 +21,7 @@ use self::relay::Relay;
 pub(crate) use self::spend::Spend;
 pub(crate) use self::telemetry::Telemetry;
 use self::usage::Usage;
+use crate::deadline::Deadline;
 use crate::guard::stream::StreamGuard;
 use crate::guard::{Guard, Guardrails};
 use crate::metrics::Metrics;
@@ -45,18 +45,17 @@ impl Pipeline {
     /// Runs a call, and ends it. A stream is ended by its [`Relay`] instead.
     pub(crate) async fn send(&self, mut call: Call, record: &Record) -> Result<Reply, Error> {
         call.read_facts();
-        let (api, timeout, mut account) = (call.api(), self.model.timeout, Account::new(record));
-        let deadline = Instant::now() + timeout;
-        call.deadline = Some(deadline.into_std());
+        let (api, lease, mut account) = (call.api(), call.lease.clone(), Account::new(record));
+        let deadline = Arc::new(Deadline::after(self.model.timeout));
 
-        let opened = timeout_at(deadline, self.open(call, record, &mut account)).await;
-        match opened.unwrap_or(Err(Error::Timeout(timeout))) {
+        let opened = deadline.bound(self.open(call, record, &deadline, &mut account)).await;
+        match opened.flatten() {
             Ok(Opened { mut reply, guard, hides_usage }) => {
                 match reply.body {
                     Body::Whole(_) => account.end(Ok(())),
                     Body::Stream(frames) => {
                         let guard = StreamGuard::new(guard, api);
-                        let relay = Relay { api, guard, account, hides_usage, deadline, timeout };
+                        let relay = Relay { api, guard, account, hides_usage, deadline, lease };
                         reply.body = Body::Stream(relay.spawn(frames));
                     }
                 }
@@ -74,19 +73,23 @@ impl Pipeline {
         &self,
         mut call: Call,
         record: &Record,
+        deadline: &Arc<Deadline>,
         account: &mut Account,
     ) -> Result<Opened, Error> {
         let (api, operation) = (call.api(), call.operation);
 
         // First, so that a forbidden call is never inspected.
+        record.admit()?;
         self.bounds.apply(&mut call, record)?;
         let hides_usage = call.target.stream && api.ask_for_usage(&mut call.body);
 
         // Next, so that a blocked request costs nothing, and no later stage sees unredacted text.
         let mut guard = Guard::new(&self.guardrails, record, call.info.clone());
-        guard.reads_unknown = self.model.reads_unknown;
+        (guard.reads_unknown, guard.deadline) =
+            (self.model.reads_unknown, Some(Arc::clone(deadline)));
         guard.inspect_call(&mut call, self.model.allow_tools).await?;
 
+        call.deadline = Some(deadline.at().into_std());
         let answered = self.ask(call, record, account).await;
         let mut reply = match account.note_reply(&*api, answered).await {
             Ok(reply) => reply,

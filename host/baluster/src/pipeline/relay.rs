@@ -1,17 +1,19 @@
 //! The one task that drives a stream: from the provider, through the guard, into a channel.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use baluster_chat::Error;
 use baluster_chat::api::Frame;
-use baluster_chat::wire::{AnyApi, Frames};
+use baluster_chat::wire::{AnyApi, Frames, Lease, Purpose};
 use futures_util::stream::{self, Fuse, Peekable};
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc::{self, Sender};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::timeout;
 
 use super::account::Account;
+use crate::deadline::Deadline;
 use crate::guard::stream::StreamGuard;
 
 /// How many batches may wait for a slow reader, before the provider has to wait too.
@@ -28,8 +30,8 @@ pub(super) struct Relay {
     pub(super) guard: StreamGuard,
     pub(super) account: Account,
     pub(super) hides_usage: bool,
-    pub(super) deadline: Instant,
-    pub(super) timeout: Duration,
+    pub(super) deadline: Arc<Deadline>,
+    pub(super) lease: Lease,
 }
 
 /// Why the relaying stopped.
@@ -56,13 +58,14 @@ impl Relay {
     }
 
     async fn run(mut self, mut source: Source, sender: Sender<Message>) {
-        let late = Stop::Failed(Error::Timeout(self.timeout));
+        let deadline = Arc::clone(&self.deadline);
         let stop = tokio::select! {
             biased;
-            stop = timeout_at(self.deadline, self.relay(&mut source, &sender)) => stop.unwrap_or(late),
+            stop = deadline.bound(self.relay(&mut source, &sender)) => stop.unwrap_or_else(Stop::Failed),
             () = sender.closed() => Stop::ReaderLeft,
         };
-        let Self { api, mut account, .. } = self;
+        let Self { api, mut account, guard, .. } = self;
+        drop(guard);
         match stop {
             Stop::Complete => {
                 account.note_stream_end(&*api).await;
@@ -92,8 +95,8 @@ impl Relay {
         loop {
             let next = source.next().await;
             // A provider that always has more would never let the timer be polled.
-            if Instant::now() >= self.deadline {
-                return Stop::Failed(Error::Timeout(self.timeout));
+            if let Err(timeout) = self.deadline.check() {
+                return Stop::Failed(timeout);
             }
             let batch = next.unwrap_or(Ok(Vec::new()));
             let noted = batch.and_then(|it| self.account.note_events(&*self.api, &it).map(|()| it));
@@ -107,7 +110,7 @@ impl Relay {
 
             // Knowing that these are the last events saves the plugins a round.
             let is_last = matches!(Pin::new(&mut *source).peek().now_or_never(), Some(None));
-            let mut batch = match self.guard.inspect(batch, is_last).await {
+            let mut batch = match self.inspect(batch, is_last).await {
                 Ok(batch) => batch,
                 Err(error) => return Stop::Refused(error),
             };
@@ -122,6 +125,19 @@ impl Relay {
                 return Stop::Complete;
             }
         }
+    }
+
+    /// Has the guard inspect a batch, and keeps the call's share of the memory up to date.
+    async fn inspect(&mut self, batch: Vec<Frame>, is_last: bool) -> Result<Vec<Frame>, Error> {
+        // With no event yet, the share is still for the bytes of one that is arriving.
+        let has_events = !batch.is_empty();
+        let released = self.guard.inspect(batch, is_last).await?;
+        if has_events && !is_last {
+            let leaving: usize = released.iter().map(|frame| frame.data.encoded_len()).sum();
+            let held = self.guard.held_bytes() + self.account.assembled_bytes();
+            self.lease.resize(held + Lease::COPIES * leaving, Purpose::Answer)?;
+        }
+        Ok(released)
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use baluster_chat::Error;
 use baluster_chat::json::Json;
 use baluster_chat::wire::Call;
+use baluster_chat::{Error, Usage};
 use futures_util::FutureExt;
 use opentelemetry::KeyValue;
 
@@ -106,12 +106,16 @@ impl Reservation {
         if matches!(&outcome.result, Some(Err(Error::Provider(error))) if error.unserved) {
             return 0;
         }
-        let usage = outcome.facts.usage;
-        let input = usage.input_tokens.unwrap_or(self.input);
+        // Counts from the start of a stream may be placeholders.
+        let usage =
+            if outcome.facts.usage_is_final { outcome.facts.usage } else { Usage::default() };
+        let input = usage
+            .input_tokens
+            .unwrap_or(self.input)
+            .max(outcome.facts.usage.input_tokens.unwrap_or(0));
         let cached = usage.cache_read_tokens.unwrap_or(0).min(input);
         let discount = cached as f64 * (1.0 - self.cached_input_weight);
-        let output =
-            usage.output_tokens.filter(|_| outcome.facts.usage_is_final).unwrap_or(self.output);
+        let output = usage.output_tokens.unwrap_or(self.output);
         input.saturating_sub(discount.round() as u64).saturating_add(output)
     }
 }

@@ -159,6 +159,8 @@ impl Trace {
                 ("gen_ai.usage.output_tokens", usage.output_tokens),
                 ("gen_ai.usage.cache_read.input_tokens", usage.cache_read_tokens),
                 ("gen_ai.usage.cache_write.input_tokens", usage.cache_write_tokens),
+                // The name of the same count in version 1.41 of the conventions.
+                ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens),
                 ("gen_ai.usage.reasoning.output_tokens", usage.reasoning_tokens),
             ];
             let reasons =

@@ -28,14 +28,20 @@ pub(crate) struct Loader {
     pub(crate) afresh: bool,
 }
 
+/// The plugins' files, as one reading found them.
+pub(crate) struct Files {
+    manifests: Vec<(Source, Manifest)>,
+    faults: Faults,
+}
+
 impl Loader {
     /// Keeps the plugins of `previous` that have not changed.
     pub(crate) async fn load(
         &self,
+        Files { manifests, mut faults }: Files,
         settings: &Settings,
         previous: &PluginSet,
     ) -> Result<PluginSet, Faults> {
-        let (manifests, mut faults) = self.read(settings);
         let loading = manifests
             .into_iter()
             .map(|(source, manifest)| self.load_one(source, manifest, settings, previous));
@@ -66,7 +72,7 @@ impl Loader {
     }
 
     /// Reads every file, and again if any changed meanwhile, so that a set never mixes two versions.
-    fn read(&self, settings: &Settings) -> (Vec<(Source, Manifest)>, Faults) {
+    pub(crate) fn read(&self, settings: &Settings) -> Files {
         let directory = settings.plugin_dir.as_deref();
         let bundled = settings
             .bundled
@@ -86,16 +92,14 @@ impl Loader {
             let manifests =
                 sources.into_iter().chain(given.iter().cloned()).filter_map(read).collect();
             if before == directory::fingerprint(Path::new(""), directory) {
-                return (manifests, faults);
+                return Files { manifests, faults };
             }
         }
-        (
-            Vec::new(),
-            Faults::of(
-                directory.unwrap_or(Path::new("")),
-                "keeps changing while it is read; try again",
-            ),
-        )
+        let problem = "keeps changing while it is read; try again";
+        Files {
+            manifests: Vec::new(),
+            faults: Faults::of(directory.unwrap_or(Path::new("")), problem),
+        }
     }
 
     async fn load_one(

@@ -53,6 +53,7 @@ impl Manifest {
         options.timeout = keys.duration("timeout", HOUR).unwrap_or(options.timeout);
         options.memory =
             keys.size("memory", ByteSize::gib(4)).map_or(options.memory, |bytes| bytes as u64);
+        options.monitors = mode == Mode::Monitor;
         options.settings = keys.get("settings").unwrap_or_default();
         keys.table("grants", |keys| {
             options.http = keys.tables("http", |keys| http_grant(keys, secrets));

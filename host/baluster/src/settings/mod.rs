@@ -47,6 +47,8 @@ pub struct Settings {
     pub(crate) max_held: usize,
     pub(crate) max_tool_arguments: usize,
     pub(crate) audit_log: Option<PathBuf>,
+    /// Calls are refused while the audit log cannot be written.
+    pub(crate) needs_audit: bool,
     pub(crate) server: ServerSettings,
     pub(crate) models: Vec<ModelSettings>,
     pub(crate) callers: Callers,
@@ -125,6 +127,9 @@ impl Settings {
             store: keys.text("store").map(SecretString::from),
             allow_without_store: keys
                 .choice("on_store_error", &[("block", false), ("allow", true)])
+                .unwrap_or(false),
+            needs_audit: keys
+                .choice("on_audit_error", &[("allow", false), ("block", true)])
                 .unwrap_or(false),
             cache_size: keys.size("cache_size", ByteSize::tib(1)).unwrap_or(64 << 20),
             cache_ttl: keys.duration("cache_ttl", 365 * 24 * HOUR).unwrap_or(HOUR),

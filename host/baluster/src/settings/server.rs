@@ -6,6 +6,9 @@ use bytesize::ByteSize;
 
 use super::keys::{HOUR, Keys};
 
+/// By default there may be so many connections more than calls.
+const SPARE_CONNECTIONS: usize = 1024;
+
 /// How the gateway listens.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -16,6 +19,10 @@ pub struct ServerSettings {
     pub max_body: usize,
     /// Further calls get a 503 at once.
     pub max_concurrent_calls: usize,
+    /// The most memory for all calls' bodies and held text together.
+    pub max_buffered: usize,
+    /// A further connection takes the place of the one that has been idle longest.
+    pub max_connections: usize,
     /// With no callers, listen off loopback all the same.
     pub allow_anonymous: bool,
     /// How long a client may take to send its headers or its body, or to read more of an answer.
@@ -30,6 +37,8 @@ impl Default for ServerSettings {
             listen: "127.0.0.1:8787".into(),
             max_body: 32 << 20,
             max_concurrent_calls: 1024,
+            max_buffered: 1 << 30,
+            max_connections: 1024 + SPARE_CONNECTIONS,
             allow_anonymous: false,
             client_timeout: Duration::from_secs(30),
             drain_timeout: Duration::from_secs(30),
@@ -44,12 +53,21 @@ impl ServerSettings {
             Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(address),
             _ => Err(format!("must be a host and port, such as \"{}\"", default.listen)),
         });
+        let max_concurrent_calls = keys
+            .number("max_concurrent_calls", 1..=1_000_000)
+            .map_or(default.max_concurrent_calls, |calls| calls as usize);
         Self {
             listen: listen.unwrap_or(default.listen),
             max_body: keys.size("max_body", ByteSize::gib(1)).unwrap_or(default.max_body),
-            max_concurrent_calls: keys
-                .number("max_concurrent_calls", 1..=1_000_000)
-                .map_or(default.max_concurrent_calls, |calls| calls as usize),
+            max_concurrent_calls,
+            max_buffered: keys
+                .size("max_buffered", ByteSize::tib(1))
+                .unwrap_or(default.max_buffered),
+            max_connections: keys
+                .number("max_connections", 1..=10_000_000)
+                .map_or(max_concurrent_calls + SPARE_CONNECTIONS, |connections| {
+                    connections as usize
+                }),
             allow_anonymous: keys.get("allow_anonymous").unwrap_or(default.allow_anonymous),
             client_timeout: keys.duration("client_timeout", HOUR).unwrap_or(default.client_timeout),
             drain_timeout: keys.duration("drain_timeout", HOUR).unwrap_or(default.drain_timeout),

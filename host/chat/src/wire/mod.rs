@@ -5,11 +5,13 @@
 mod any_api;
 mod as_codec;
 mod codec;
+mod lease;
 mod service;
 mod slots;
 
 pub use any_api::AnyApi;
 pub use codec::{Codec, Dialect};
+pub use lease::{Buffers, Lease, Purpose};
 pub use service::{Body, Call, Frames, Provider, ProviderConfig, ProviderFactory, Reply, Service};
 pub use slots::{Channel, Delta, FrameNotes, Place, Slot, Slots};
 

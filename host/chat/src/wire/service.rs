@@ -10,6 +10,7 @@ use url::Url;
 
 use super::any_api::AnyApi;
 use super::codec::{Codec, Dialect};
+use super::lease::Lease;
 use crate::Error;
 use crate::api::{Frame, Operation, Target};
 use crate::hooks::CallInfo;
@@ -44,6 +45,8 @@ pub struct Call {
     pub output_limit: u64,
     /// When the whole call must be over.
     pub deadline: Option<std::time::Instant>,
+    /// Its share of the memory, which must grow before its answer is read.
+    pub lease: Lease,
 }
 
 #[allow(deprecated)]
@@ -63,6 +66,7 @@ impl Call {
             info: CallInfo::default(),
             output_limit: 0,
             deadline: None,
+            lease: Lease::default(),
         }
     }
 

@@ -17,6 +17,8 @@ pub(super) struct Calls {
     /// Names to check before their events leave, each with whether it is complete.
     pub(super) announced: Vec<(ModelCall, bool)>,
     pub(super) complete: Vec<ModelCall>,
+    /// The length of all arguments that are kept.
+    pub(super) bytes: usize,
 }
 
 struct Open {
@@ -65,6 +67,7 @@ impl Calls {
         if open.streamed.is_empty() {
             self.announced.push((name_of(&open.named.call), true));
         }
+        self.bytes += fragment.len();
         open.streamed.push_str(fragment);
         open.lexer.skip(fragment);
     }

@@ -6,6 +6,7 @@ use baluster_chat::api::{EventNotes, Frame, Passage, Scope, TextId, write_back};
 use baluster_chat::json::Json;
 use baluster_chat::{Block, Error};
 
+use super::queue::weigh;
 use crate::record::HOST;
 
 /// With so many events held, further fragments of arguments join the last event of their call.
@@ -25,6 +26,7 @@ pub(super) struct Gate {
     /// For each call, its last held event, and whether others have joined that.
     last_of: BTreeMap<TextId, (usize, bool)>,
     holds_text: bool,
+    event_bytes: usize,
     argument_bytes: usize,
     max_argument_bytes: usize,
     /// Text may pass a call that is held.
@@ -34,6 +36,10 @@ pub(super) struct Gate {
 impl Gate {
     pub(super) fn new(max_argument_bytes: usize, interleaves: bool) -> Self {
         Self { max_argument_bytes, interleaves, ..Self::default() }
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.event_bytes + 2 * self.argument_bytes
     }
 
     /// Adds to `passed` the events that may go on now.
@@ -85,7 +91,7 @@ impl Gate {
             self.write_joined(last);
         }
         passed.extend(std::mem::take(&mut self.held));
-        (self.holds_text, self.argument_bytes) = (false, 0);
+        (self.holds_text, self.event_bytes, self.argument_bytes) = (false, 0, 0);
     }
 
     /// An event weighs a hundred times its few bytes of arguments, so it is kept only if it says more.
@@ -104,6 +110,7 @@ impl Gate {
                 self.write_joined(last);
             }
         }
+        self.event_bytes += weigh(&event.frame);
         self.held.push(event);
     }
 

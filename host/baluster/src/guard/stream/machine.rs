@@ -137,7 +137,17 @@ impl Machine {
         Ok(())
     }
 
-    fn check_open(&self) -> Result<(), Error> {
+    pub(super) fn held_bytes(&self) -> usize {
+        let texts: usize = self.open.values().map(StreamedText::held_bytes).sum();
+        let gate = self.gate.as_ref().map_or(0, Gate::held_bytes);
+        texts + gate + self.queue.held_bytes() + self.results.bytes + self.calls.bytes
+    }
+
+    fn check_open(&mut self) -> Result<(), Error> {
+        // Monitors see no more of such a stream, which must not fail for their sake.
+        if self.open.len().max(self.labels.len()) > MAX_OPEN && !self.needs.rewrites {
+            (self.needs.reads, self.open, self.labels) = Default::default();
+        }
         if self.open.len().max(self.calls.open_count()).max(self.labels.len()) > MAX_OPEN {
             return Err(too_many_open());
         }

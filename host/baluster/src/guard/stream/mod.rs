@@ -35,7 +35,7 @@ pub(crate) struct StreamGuard {
 
 impl StreamGuard {
     pub(crate) fn new(guard: Guard, api: AnyApi) -> Self {
-        let rewrites = !guard.masks.is_empty() || guard.enforces_on_answers();
+        let rewrites = guard.rewrites_answers();
         let holds_calls = rewrites || guard.set.enforces(|plugin| &plugin.tool_call_guardrail);
         let needs = Needs {
             reads: guard.reads_answers(),
@@ -80,6 +80,11 @@ impl StreamGuard {
         }
         released.frames.iter_mut().for_each(|frame| self.number(frame));
         Ok(released.frames)
+    }
+
+    /// About how much memory the held text and events take.
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.machine.held_bytes() + self.chain.held_bytes()
     }
 
     /// Inspects the event in which the provider reported an error.

@@ -4,6 +4,11 @@ use std::collections::VecDeque;
 
 use baluster_chat::api::{Change, Frame, write_back};
 
+/// About how much memory a parsed event takes.
+pub(super) fn weigh(frame: &Frame) -> usize {
+    2048 + 2 * frame.data.encoded_len()
+}
+
 /// An event's place in its stream.
 pub(super) type EventNumber = usize;
 
@@ -27,6 +32,10 @@ impl Queue {
     /// The number that the next event will get.
     pub(super) fn next_number(&self) -> EventNumber {
         self.first + self.events.len()
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.events.iter().map(|queued| weigh(&queued.frame)).sum()
     }
 
     pub(super) fn push(&mut self, frame: Frame, changes: Vec<Change>) {

@@ -28,6 +28,8 @@ pub(super) struct Results {
     /// What the plugins are yet to see.
     new: Vec<Passage>,
     asked: Vec<Ticket>,
+    /// About how much memory all this takes.
+    pub(super) bytes: usize,
 }
 
 impl Results {
@@ -57,7 +59,10 @@ impl Results {
         };
         let next = self.texts.len();
         let ticket = *self.tickets.entry(identity).or_insert(Ticket(next));
-        self.texts.resize_with(next.max(ticket.0 + 1), Text::default);
+        if ticket.0 == next {
+            self.texts.push(Text::default());
+            self.bytes += 256 + 2 * passage.text.len();
+        }
         (ticket, ticket.0 == next)
     }
 

@@ -74,6 +74,10 @@ impl StreamedText {
         }
     }
 
+    pub(super) fn held_bytes(&self) -> usize {
+        self.received.len() + self.released.len() + self.gaps.len() * 4 * size_of::<Gap>()
+    }
+
     /// JSON for a tool is inspected once, when it is complete.
     pub(super) fn is_inspected_whole(&self) -> bool {
         self.first.may_hold_json()
