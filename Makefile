@@ -1,4 +1,4 @@
-.PHONY: help test lint authoring plugins fixtures docs bench soak fuzz
+.PHONY: help test lint authoring agents plugins fixtures docs bench soak fuzz
 
 help: ## List these jobs
 	@sed -n 's/:.*## /\t/p' $(MAKEFILE_LIST) | grep -v sed | expand -t 10
@@ -14,6 +14,10 @@ lint: ## Check formatting, clippy and rustdoc
 authoring: ## Build and test the templates and example plugins (needs wasm32-wasip2, Python and Node)
 	cargo build
 	tests/authoring/run target/debug/baluster
+
+agents: ## Run Claude Code and Codex under baluster run (needs Linux, npm, pytest and iproute2)
+	cargo build
+	tests/agents/run target/debug/baluster
 
 plugins: ## Rebuild the bundled components (needs the wasm32-wasip2 target)
 	plugins/build

@@ -28,11 +28,11 @@ def prose(size: int) -> str:
 
 def arguments(fragment: str, **function: str) -> bytes:
     call = {"index": 0, "function": {**function, "arguments": fragment}}
-    return f"data: {json.dumps(wire.document('chat.completion.chunk', None, delta={'tool_calls': [call]}))}\n\n".encode()
+    return f"data: {json.dumps({'choices': [{'index': 0, 'delta': {'tool_calls': [call]}}]})}\n\n".encode()
 
 
 async def provide(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with suppress(ConnectionError, asyncio.IncompleteReadError):
+    with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
         while b'"tools"' not in (await wire.read_message(reader))[1]:
             writer.write(wire.message("HTTP/1.1 200 OK", wire.answer("ok")))
         writer.write(wire.STREAM_HEAD + arguments('{"a":"', name="f") + arguments("xxxxxxx ") * (3 << 17))

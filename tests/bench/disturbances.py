@@ -60,7 +60,8 @@ class Store:
 
         async def forward(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             from_server, to_server = await asyncio.open_connection("127.0.0.1", self.primary)
-            await asyncio.gather(copy(reader, to_server), copy(from_server, writer))
+            with suppress(asyncio.CancelledError):
+                await asyncio.gather(copy(reader, to_server), copy(from_server, writer))
 
         return int((await asyncio.start_server(forward, "127.0.0.1", 0)).sockets[0].getsockname()[1])
 

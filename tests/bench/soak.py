@@ -68,7 +68,7 @@ class Tally:
 
 
 async def provide(tally: Tally, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with suppress(ConnectionError, asyncio.IncompleteReadError):
+    with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
         while True:
             _, body = await wire.read_message(reader)
             tally.counts["addresses that reached the provider"] += b"@example" in body

@@ -13,8 +13,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
-from scripted import tool_call
+from scripted import embeddings, tool_call
 
+MODELS = [
+    ("smollm2", "openai", "/v1"),
+    ("smollm2", "anthropic", ""),
+    ("text-embedding-*", "openai", "/v1"),
+    ("east-*", "azure", ""),
+]
 PLUGINS = {
     "pii": "component = 'bundled:pii'\nrestore = true\nsettings.answers = true",
     "policy": "component = 'bundled:content-policy'\nsettings.injection_mode = 'block'",
@@ -31,12 +37,15 @@ class Tap(BaseHTTPRequestHandler):
         self.send_response(200)
         self.end_headers()
         request = json.loads(body)
-        # This small model cannot call tools.
-        if "tools" in request:
+        # This small model can neither embed nor call tools.
+        if self.path.endswith("/embeddings"):
+            self.wfile.write(embeddings(request).encode())
+            return
+        if request.get("tools") and b"function_call_output" not in body:
             self.wfile.write(tool_call(self.path, request).encode())
             return
         headers = {"content-type": "application/json"}
-        forwarded = urllib.request.Request(os.environ["MODEL_URL"] + self.path, body, headers)
+        forwarded = urllib.request.Request(os.environ["MODEL_URL"] + self.path.removeprefix("/openai"), body, headers)
         with urllib.request.urlopen(forwarded) as answer:
             self.wfile.writelines(answer)
 
@@ -65,9 +74,9 @@ def gateway(tmp_path_factory):
         (folder / "plugins" / f"{name}.toml").write_text(manifest)
     (folder / "baluster.toml").write_text(
         "".join(
-            f"[[models]]\nname = 'smollm2'\nprovider = '{provider}'\nendpoint = '{tap_url}{path}'\n"
+            f"[[models]]\nname = '{name}'\nprovider = '{provider}'\nendpoint = '{tap_url}{path}'\n"
             "max_output_tokens = 24\ntimeout = '2m'\nallow_tools = true\n"
-            for provider, path in [("openai", "/v1"), ("anthropic", "")]
+            for name, provider, path in MODELS
         )
     )
     log = folder / "log"

@@ -1,10 +1,18 @@
-"""A tool call in each API: it mails the placeholder in the request, twice if that says "twice"."""
+"""Answers that the small real model cannot give."""
 
 import json
 import re
 
 
+def embeddings(request):
+    texts = [request["input"]] if isinstance(request["input"], str) else request["input"]
+    data = [{"object": "embedding", "index": index, "embedding": [0.6, 0.8]} for index in range(len(texts))]
+    usage = {"prompt_tokens": 5, "total_tokens": 5}
+    return json.dumps({"object": "list", "data": data, "model": request["model"], "usage": usage})
+
+
 def tool_call(path, request):
+    """Mails the placeholder in the request, twice if that says "twice"."""
     text = json.dumps(request)
     arguments = {"to": re.search(r"\[email-\w+\]", text)[0], "copies": 2 if "twice" in text else 1}
     spelled = json.dumps(arguments)

@@ -20,10 +20,9 @@ async fn the_output_cap_is_the_smaller_of_the_callers_and_the_ceiling_and_is_alw
             let got =
                 rig.post(api.path(), with(api.request("hi", stream), json!({field: asked}))).await;
             assert_eq!(rig.provider.last().json[field], sent);
-            let clamped = sent == 100 && !asked.is_null();
             assert_eq!(
                 got.header("x-baluster-adjusted"),
-                if clamped { format!("{field}=100") } else { String::new() }
+                if sent == 100 { format!("{field}=100") } else { String::new() }
             );
         }
         let got =

@@ -88,10 +88,11 @@ fn init_writes_a_deployment_that_validates_and_overwrites_nothing() {
     assert_has(
         listed,
         &[
-            "1. content-policy",
-            "2. pii",
+            "1. 10-secrets",
+            "2. content-policy",
+            "3. pii",
             "streams: incremental",
-            "3. z",
+            "4. z",
             "streams: window of 256 bytes",
             "echo",
         ],

@@ -1,9 +1,17 @@
 //! The manual's examples work. Its Rust examples are doctests of `examples/embedding`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::support::*;
+
+/// No example makes a call with these.
+const KEYS: [(&str, &str); 4] = [
+    ("BALUSTER_MASK_KEY", "sixteen characters or more"),
+    ("OPENAI_API_KEY", "unused"),
+    ("ANTHROPIC_API_KEY", "unused"),
+    ("AZURE_OPENAI_API_KEY", "unused"),
+];
 
 fn pages() -> Vec<(PathBuf, String)> {
     let manual = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -23,18 +31,14 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = (&'a str
 #[test]
 fn each_file_that_the_manual_shows_validates() {
     let mut shown = 0;
-    for (path, page) in pages() {
-        for (name, content) in blocks(&page, "toml ") {
+    for (path, page) in pages().iter().filter(|(path, _)| !is_task(path)) {
+        for (name, content) in blocks(page, "toml ") {
             let folder = Setup::with_pii()
                 .top("prompt_dir = 'prompts'")
                 .file("prompts/.keep", "")
                 .file(name, content)
                 .write("http://127.0.0.1:1");
-            let ran = finish(
-                baluster(folder.path(), &["validate"])
-                    .env("BALUSTER_MASK_KEY", "sixteen characters or more"),
-                "",
-            );
+            let ran = finish(baluster(folder.path(), &["validate"]).envs(KEYS), "");
             assert_eq!(ran.status, 0, "{}: {}", path.display(), ran.stderr);
             shown += 1;
         }
@@ -42,22 +46,42 @@ fn each_file_that_the_manual_shows_validates() {
     assert!(shown >= 5);
 }
 
+/// The files of these pages make one deployment, in which their commands run.
+fn is_task(page: &Path) -> bool {
+    page.ends_with("rag.md") || page.ends_with("teams.md")
+}
+
+#[cfg(unix)]
 #[test]
 fn each_command_that_the_manual_shows_prints_what_it_says() {
-    let (folder, pages) = (tempfile::tempdir().unwrap(), pages());
-    let sessions = pages.iter().flat_map(|(_, page)| blocks(page, "console"));
-    let commands: Vec<_> = sessions
-        .filter_map(|(_, session)| {
-            session.strip_prefix("$ cargo run -- ").or(session.strip_prefix("$ baluster "))
-        })
-        .collect();
-    assert!(commands.len() >= 2);
-    for (command, output) in commands.iter().map(|session| session.split_once("\"\n").unwrap()) {
-        let (words, text) = command.split_once(" \"").unwrap();
-        let text = text.replace("\\\"", "\"");
-        let arguments: Vec<_> = words.split(' ').chain([&*text]).collect();
-        assert_eq!(run(folder.path(), &arguments).stdout.trim_end(), output);
+    let mut shown = 0;
+    for (path, page) in pages() {
+        let folder = tempfile::tempdir().unwrap();
+        if is_task(&path) {
+            fs::create_dir(folder.path().join("plugins")).unwrap();
+            for (name, content) in blocks(&page, "toml ") {
+                fs::write(folder.path().join(name), content).unwrap();
+            }
+            let ran = finish(baluster(folder.path(), &["validate"]).envs(KEYS), "");
+            assert_eq!((ran.status, &*ran.stderr), (0, ""), "{}", path.display());
+        }
+        for (_, session) in blocks(&page, "console") {
+            let Some(session) =
+                session.strip_prefix("$ cargo run -- ").or(session.strip_prefix("$ baluster "))
+            else {
+                continue;
+            };
+            let (arguments, output) = session.split_once('\n').unwrap();
+            let mut shell = std::process::Command::new("sh");
+            shell.args(["-c", &format!("\"$0\" {arguments}"), env!("CARGO_BIN_EXE_baluster")]);
+            shell.current_dir(&folder).env("XDG_DATA_HOME", folder.path()).envs(KEYS);
+            let ran = finish(&mut shell, "");
+            let printed = if ran.stdout.is_empty() { ran.stderr } else { ran.stdout };
+            assert_eq!(printed.trim_end(), output, "{}", path.display());
+            shown += 1;
+        }
     }
+    assert!(shown >= 6);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::support::*;
 async fn only_governed_routes_exist() {
     let rig = Setup::with_pii().start().await;
     for path in
-        ["/v1/embeddings", "/v1/responses/r1/cancel", "/v1/messages/batches", "/v1/models", "/"]
+        ["/v1/moderations", "/v1/responses/r1/cancel", "/v1/messages/batches", "/v1/models", "/"]
     {
         assert_eq!(rig.post(path, "{}").await.status, 404);
     }

@@ -177,6 +177,23 @@ async fn a_redactor_with_an_http_grant_is_refused() {
 }
 
 #[tokio::test]
+async fn an_edit_in_a_granted_folder_causes_a_reload() {
+    let rig = crate::support::Setup::with_pii()
+        .file(
+            "plugins/probe.wasm",
+            fs::read(root().join("tests/fixtures/probe/probe.wasm")).unwrap(),
+        )
+        .plugin("probe", "grants.read = ['./lists']")
+        .file("plugins/lists/words", "old")
+        .start()
+        .await;
+    let _watcher = rig.baluster.watch();
+    rig.change("plugins/lists/words", "old", "newer");
+    let reloads = async || rig.metric("baluster_reloads_total", &["success"]).await;
+    crate::support::eventually("it reloads", async || reloads().await.is_some()).await;
+}
+
+#[tokio::test]
 async fn a_granted_folder_is_read_only_and_has_no_way_out() {
     let folder = tempfile::tempdir().unwrap();
     let lists = folder.path().join("lists");

@@ -130,7 +130,7 @@ async fn history_is_not_judged_again_but_is_still_redacted() {
             [("user", "developer mode, ada@example.com"), ("assistant", "No."), ("user", "Hello")];
         let history = turns.map(|(role, content)| json!({"role": role, "content": content}));
         assert_eq!(rig.post(api.path(), json!({api.history_field(): history})).await.status, 200);
-        assert_eq!(rig.provider.last().text(), "developer mode, [redacted-email]");
+        assert_eq!(rig.provider.last().text(), "[redacted-instruction], [redacted-email]");
     }
     let result = json!({"messages": [{"role": "user", "content": [{"type": "tool_result", "content": "developer mode"}]}]});
     assert_eq!(

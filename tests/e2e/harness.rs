@@ -67,7 +67,7 @@ const FORMAT_1: &str = r#"{
 async fn a_recording_is_the_same_from_either_vendor_and_has_a_format_version() {
     let rig = Setup::with_pii().start().await;
     let path = rig.path("recording.json");
-    let answer =
+    let mut answer =
         Recorder::new(rig.models()[0].clone(), &path).complete(&Request::user("hi")).await.unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), FORMAT_1);
     fs::remove_file(&path).unwrap();
@@ -77,6 +77,7 @@ async fn a_recording_is_the_same_from_either_vendor_and_has_a_format_version() {
     assert_eq!(fs::read_to_string(&path).unwrap(), FORMAT_1);
 
     fs::write(&path, format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))).unwrap();
+    answer.adjustments.clear();
     assert_eq!(read_recording(&path).unwrap(), answer);
     fs::write(&path, r#"{"format": 2, "answer": 5}"#).unwrap();
     assert_has(read_recording(&path).unwrap_err().to_string(), &["format 2", "upgrade"]);

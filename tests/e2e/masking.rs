@@ -84,8 +84,9 @@ async fn a_placeholder_cut_anywhere_is_restored_and_a_last_bracket_arrives_befor
 async fn a_tool_gets_the_real_value_as_valid_json() {
     let (rig, value) = (rig().await, "\"ilse.k\"@example.org");
     let masked = placeholder(&rig, "web", value).await;
-    assert_lacks(&masked, &["\""]);
-    rig.provider.will_say(&[calls("mail", &["{\"to\": \"", &masked[..9], &masked[9..], "\"}"])]);
+    let arguments = json!({"to": masked}).to_string();
+    assert_lacks(&masked, &["ilse", "example"]);
+    rig.provider.will_say(&[calls("mail", &[&arguments[..15], &arguments[15..]])]);
     for (api, stream) in every_way() {
         let heard = rig
             .key("web")
@@ -121,7 +122,7 @@ async fn over_three_turns_the_provider_sees_the_same_bytes_for_the_same_history(
         let sent = rig.provider.last();
         assert_lacks(&sent.raw, &["5035550172"]);
         assert_eq!(sent.json["messages"].as_array().unwrap()[..known.len()], known);
-        assert_eq!(got.header("x-baluster-adjusted"), "");
+        assert_eq!(got.header("x-baluster-adjusted"), "max_tokens=1024");
         assert!(
             got.heard(Api::Messages)
                 .arguments()
@@ -167,7 +168,7 @@ async fn reasoning_after_an_edit_to_the_models_own_words_is_dropped_and_recorded
             json!({"messages": [user, turn("Try new@example.org"), user, turn("Done"), user]}),
         )
         .await;
-    assert_eq!(got.header("x-baluster-adjusted"), "reasoning-dropped=1");
+    assert_eq!(got.header("x-baluster-adjusted"), "max_tokens=1024, reasoning-dropped=1");
     let sent = rig.provider.last().json;
     assert_eq!(
         [1, 3].map(|message| &sent["messages"][message]["content"][0]["type"]),
@@ -201,7 +202,7 @@ async fn with_init_agent_an_edit_to_a_file_with_an_address_comes_back_intact() {
     let server =
         Server::start(folder.path(), &[("BALUSTER_MASK_KEY", "sixteen characters or more")]).await;
 
-    let token = ["ghp", "_", "x7Kq2mVb9RtLw4Zc8NfHd3Js6PyGa1Ue5XoB"].concat();
+    let token = token();
     let file = format!("author = \"Ilse <ilse@example.org>\"\r\ntoken = '{token}'\n");
     provider.script(|sent| {
         sent.answer(&[calls(
@@ -225,7 +226,8 @@ async fn with_init_agent_an_edit_to_a_file_with_an_address_comes_back_intact() {
 #[tokio::test]
 async fn a_value_restored_into_a_json_answer_is_escaped() {
     let (rig, value) = (rig().await, "\"ilse.k\"@example.org");
-    rig.provider.will_say(&[says(&["{\"to\":\"", &placeholder(&rig, "web", value).await, "\"}"])]);
+    rig.provider
+        .will_say(&[says(&[&json!({"to": placeholder(&rig, "web", value).await}).to_string()])]);
     let format = json!({"type": "json_object"});
     let asks = [
         json!({"response_format": format}),

@@ -72,12 +72,12 @@ async fn a_bad_set_leaves_the_last_good_one_in_force() {
 
 #[tokio::test]
 async fn the_log_names_a_changed_setting_that_takes_a_restart() {
-    let folder = Setup::with_pii().model("timeout = '31s'").write("http://127.0.0.1:1");
+    let folder = Setup::with_pii().top("cache_ttl = '31s'").write("http://127.0.0.1:1");
     let (server, path) =
         (Server::start(folder.path(), &[]).await, folder.path().join("baluster.toml"));
     let changed = fs::read_to_string(&path).unwrap().replace("31s", "32s");
     fs::write(path, changed + "\n" + &caller("web", "")).unwrap();
-    let warning = r#""these changes take a restart","settings":"models""#;
+    let warning = r#""these changes take a restart","settings":"cache_ttl""#;
     eventually("it warns", async || server.log().contains(warning)).await;
 }
 

@@ -125,7 +125,7 @@ async fn log_probabilities_and_audio_do_not_repeat_what_is_removed() {
     for (api, stream) in every_way().filter(|(api, _)| *api != Api::Messages) {
         let got =
             rig.post(api.path(), with(api.request("hi", stream), json!({"top_logprobs": 2}))).await;
-        assert_eq!(got.header("x-baluster-adjusted"), "field-removed=top_logprobs");
+        assert_has(got.header("x-baluster-adjusted"), &["field-removed=top_logprobs"]);
         assert_lacks(got.body, &["odile", "111"]);
     }
     let audio = with(Api::Chat.request("hi", false), json!({"modalities": ["text", "audio"]}));

@@ -35,7 +35,10 @@ async fn without_allow_tools_the_provider_sees_neither_tools_nor_a_choice() {
         assert_lacks(rig.provider.last().raw, &["tool"]);
         assert_eq!(
             got.header("x-baluster-adjusted"),
-            "field-removed=tool_choice, tool-removed=a%2C%0D%0Ab"
+            format!(
+                "{}=1024, field-removed=tool_choice, tool-removed=a%2C%0D%0Ab",
+                api.cap_field()
+            )
         );
     }
 }
@@ -53,7 +56,10 @@ async fn confirm_needs_this_request_to_list_the_tool_and_listing_a_denied_one_do
         assert_eq!(offered(&rig.provider.last()), ["read"]);
         assert_eq!(
             got.header("x-baluster-adjusted"),
-            "tool-removed=write, tool-removed=read_secrets, tool-removed=unlisted"
+            format!(
+                "{}=1024, tool-removed=write, tool-removed=read_secrets, tool-removed=unlisted",
+                api.cap_field()
+            )
         );
     }
 }
@@ -83,10 +89,13 @@ async fn any_marker_but_false_raises_allow_to_confirm_and_is_removed() {
     let request = Request::user("hi").tool(Tool::new("read", "Reads", json!({})).consequential());
     for model in rig.models() {
         assert_eq!(
-            model.complete(&request).await.unwrap().adjustments,
+            model.complete(&request).await.unwrap().adjustments[1..],
             [Adjustment::ToolRemoved { name: "read".into() }]
         );
-        assert_eq!(model.complete(&request.clone().confirm("read")).await.unwrap().adjustments, []);
+        assert_eq!(
+            model.complete(&request.clone().confirm("read")).await.unwrap().adjustments[1..],
+            []
+        );
     }
 }
 
@@ -259,7 +268,7 @@ async fn one_built_in_tool_does_not_pass_for_another() {
     );
     assert_eq!(
         rig().await.post(Api::Chat.path(), disguised).await.header("x-baluster-adjusted"),
-        "tool-removed=code_interpreter"
+        "max_tokens=1024, tool-removed=code_interpreter"
     );
 
     let rig = Setup::with_pii().plugin("all", ALL_TOOLS).model("allow_tools = true").start().await;

@@ -306,10 +306,8 @@ async fn a_url_that_the_provider_fetches_arrives_whole_and_can_be_blocked() {
         masking.post(api.path(), &request).await;
         assert_has(masking.provider.last().raw, &[url]);
         let audit = masking.audit().await.pop().unwrap();
-        assert_eq!(
-            audit["plugins"][0]["findings"],
-            json!([{"rule": "assigned-secret", "action": "keep", "count": 1}])
-        );
+        let [finding] = &audit["plugins"][0]["findings"].as_array().unwrap()[..] else { panic!() };
+        assert_eq!([&finding["rule"], &finding["action"]], ["assigned-secret", "keep"]);
         assert_eq!(blocking.post(api.path(), &request).await.error(), (400, "guardrail_blocked"));
     }
 }

@@ -102,6 +102,11 @@ impl Answers for Messages {
         }
     }
 
+    fn mark_filtered(&self, answer: &mut Json, id: &str) {
+        answer.set("id", format!("msg_{id}"));
+        answer.set("stop_reason", "refusal");
+    }
+
     fn error_body(&self, error: &Error) -> Json {
         if let Error::Provider(provider) = error
             && let Some(body) = &provider.body
@@ -157,6 +162,28 @@ impl Streams for Messages {
 
     fn added_event(&self, id: TextId, text: &str, like: &Frame) -> Frame {
         stream::added_event(id, text, like)
+    }
+
+    fn note_sent(&self, sent: &mut Json, frame: &Frame) {
+        let index = frame.data["index"].as_u64();
+        match frame.data["type"].text() {
+            "message_start" => sent.set("started", true),
+            "content_block_start" => {
+                sent.set("open", index);
+                sent.set("next", index.map(|index| index.saturating_add(1)));
+            }
+            "content_block_stop" => _ = sent.remove("open"),
+            _ => {}
+        }
+    }
+
+    fn end_stream_with(&self, sent: &Json, answer: &Json) -> Option<Vec<Frame>> {
+        let mut frames = stream::replay(answer).split_off(sent["started"].is_true().into());
+        for index in frames.iter_mut().filter_map(|frame| frame.data.get_mut("index")) {
+            *index = sent["next"].as_u64().unwrap_or(0).into();
+        }
+        let stop = |index| Frame::typed(object! {"type": "content_block_stop", "index": index});
+        Some(sent["open"].as_u64().map(stop).into_iter().chain(frames).collect())
     }
 
     /// The official client raises by the event's name.

@@ -72,4 +72,9 @@ impl Provider for Connection {
     fn endpoint(&self) -> Option<&Url> {
         Some(self.0.endpoint())
     }
+
+    fn doubt_about_endpoint(&self) -> Option<&'static str> {
+        let has_version = self.0.endpoint().path().trim_end_matches('/').ends_with("/v1");
+        has_version.then_some("ends in /v1, so calls go to /v1/v1/messages; leave the /v1 out")
+    }
 }

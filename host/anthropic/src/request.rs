@@ -62,7 +62,7 @@ pub(crate) fn cap_output(
 ) -> Result<u64, Error> {
     let asked = request["max_tokens"].as_u64();
     let limit = OutputCap::clamp(request, &["max_tokens"], ceiling, adjusted)?.unwrap_or(ceiling);
-    request.set("max_tokens", limit);
+    OutputCap::set(request, "max_tokens", limit, adjusted);
     OutputCap::clamp(request, &["n_predict"], limit, adjusted)?;
     OutputCap::clamp(request, &["n", "n_cmpl"], 1, adjusted)?;
     fit_thinking(request, asked, limit, ceiling, adjusted)?;

@@ -1,48 +1,73 @@
 //! A running deployment: its models, plugins, prompts and callers.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use baluster_chat::{Caller, Error};
 
-use crate::guard::Guardrails;
+use crate::assemble::{Models, Services};
+use crate::coverage::{Coverage, Parts};
+use crate::fault::Faults;
 use crate::model::Model;
 use crate::plugins::{Fingerprint, Loader, PluginSummary};
 use crate::prompt::Prompt;
-use crate::record::{Record, Records};
-use crate::settings::{Callers, Settings};
+use crate::record::Record;
+use crate::settings::Settings;
 
 /// The governed models of one deployment. Clones share everything.
 #[derive(Clone)]
 pub struct Baluster {
     pub(crate) shared: Arc<Shared>,
-    pub(crate) models: Arc<[Model]>,
+    pub(crate) first_models: Arc<[Model]>,
 }
 
-/// What a deployment has beside its models.
+pub(crate) type ReloadStep = Box<dyn Fn() -> Result<(), String> + Send>;
+
 pub(crate) struct Shared {
-    /// Holds only the enabled models.
     pub(crate) settings: Settings,
-    pub(crate) guardrails: Arc<Guardrails>,
-    pub(crate) callers: Arc<ArcSwap<Callers>>,
-    pub(crate) records: Arc<Records>,
+    pub(crate) services: Services,
+    pub(crate) models: ArcSwap<Models>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) loader: Loader,
     /// The files as the last load found them. Holding the lock is the right to reload.
     pub(crate) loaded: tokio::sync::Mutex<Fingerprint>,
+    pub(crate) reload_steps: Mutex<Vec<ReloadStep>>,
 }
 
 impl Baluster {
-    /// The first enabled model of this name.
+    /// The model of this name that is now in force. An exact name wins, and then the longest pattern.
     pub fn model(&self, name: &str) -> Option<Model> {
-        self.models.iter().find(|model| model.name() == name).cloned()
+        Model::choose(self.current_models().iter(), name)
     }
 
-    /// The enabled models, in order. The first is the default.
+    /// The models that were enabled at the start, in order. The first is the default.
     pub fn models(&self) -> &[Model] {
-        &self.models
+        &self.first_models
+    }
+
+    /// The same, as the last reload left them.
+    pub fn current_models(&self) -> Arc<[Model]> {
+        Arc::clone(&self.shared.models.load().all)
+    }
+
+    /// Each caller, with its models and the plugins that run on its calls.
+    pub fn coverage(&self) -> Vec<Coverage> {
+        self.with_parts(|parts| parts.coverage())
+    }
+
+    /// Settings that are allowed, and probably not what was meant.
+    pub fn warnings(&self) -> Faults {
+        let mut warnings = self.shared.models.load().warnings.clone();
+        self.with_parts(|parts| parts.warn(self.settings(), &mut warnings));
+        warnings
+    }
+
+    fn with_parts<T>(&self, work: impl FnOnce(Parts<'_>) -> T) -> T {
+        let Shared { services, models, .. } = &*self.shared;
+        let (callers, plugins) = (services.callers.load(), services.guardrails.plugins.load());
+        work(Parts { callers: &callers, models: &models.load().entries, plugins: &plugins })
     }
 
     /// A contract from `prompt_dir`, by `NAME@VERSION`.
@@ -58,6 +83,7 @@ impl Baluster {
     /// The plugins in force, in the order that they run.
     pub fn plugins(&self) -> Vec<PluginSummary> {
         self.shared
+            .services
             .guardrails
             .plugins
             .load()
@@ -74,22 +100,22 @@ impl Baluster {
 
     /// The caller that holds this key. If no `[[callers]]` are configured, anyone passes as none.
     pub fn authenticate(&self, key: Option<&str>) -> Result<Option<Arc<Caller>>, Error> {
-        self.shared.callers.load().authenticate(key)
+        self.shared.services.callers.load().authenticate(key)
     }
 
     /// Opens the record of a call that arrives over some API, for [`Model::send`] or
     /// [`Self::check_recorded`]. A server opens it first, so that its refusals are audited too.
     pub fn open_record(&self, api: &'static str) -> Record {
-        Record::new(&self.shared.records, api)
+        Record::new(&self.shared.services.records, api)
     }
 
     /// Waits until every call has been settled and audited. Call it before the process exits.
     /// It gives up on an audit log that takes no line for a second, and logs that.
     pub async fn settled(&self) {
-        while self.shared.records.open.load(SeqCst) > 0 {
+        while self.shared.services.records.open.load(SeqCst) > 0 {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
-        if let Some(audit) = &self.shared.records.audit {
+        if let Some(audit) = &self.shared.services.records.audit {
             _ = tokio::task::spawn_blocking(audit.flusher()).await;
         }
     }
@@ -97,6 +123,6 @@ impl Baluster {
 
 impl std::fmt::Debug for Baluster {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Baluster").field("models", &self.models).finish_non_exhaustive()
+        f.debug_struct("Baluster").field("models", &self.current_models()).finish_non_exhaustive()
     }
 }

@@ -1,30 +1,31 @@
 //! Assembles a deployment, and reports every fault in it at once.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
 use baluster_chat::hooks::{
     AnswerGuardrail, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy,
 };
-use baluster_chat::wire::{ClientProvider, Provider, ProviderConfig, ProviderFactory};
+use baluster_chat::wire::ProviderFactory;
 use baluster_sandbox::Hook;
 use opentelemetry::global::{self, BoxedTracer};
 use opentelemetry::metrics::Meter;
 use opentelemetry::trace::{Span, Tracer};
 use secrecy::ExposeSecret;
+use url::Url;
 
+use crate::assemble::{Providers, Services};
 use crate::audit::AuditLog;
 use crate::boundary::Shared;
-use crate::echo::Echo;
+use crate::coverage::Parts;
 use crate::guard::Guardrails;
 use crate::metrics::Metrics;
-use crate::pipeline::{Bounds, Cache, Estimator, Pipeline, Spend, Telemetry, estimate_tokens};
-use crate::plugins::{Loader, Plugin, PluginSet, Source, fingerprint};
-use crate::record::Records;
-use crate::settings::ModelSettings;
+use crate::pipeline::{Estimator, estimate_tokens};
+use crate::plugins::{Loader, Plugin, PluginSet, Required, Source, fingerprint};
+use crate::record::{RecordListener, Records};
 use crate::store::{self, Memory, Store};
-use crate::{Baluster, Client, Faults, Model, PluginNote, Prompt, Settings};
+use crate::{Baluster, Client, Faults, PluginNote, Prompt, Settings};
 
 impl Baluster {
     /// Starts from [`Settings::default`].
@@ -38,8 +39,8 @@ impl Baluster {
 #[must_use]
 pub struct Builder {
     settings: Settings,
-    factories: Vec<Box<dyn ProviderFactory>>,
-    clients: Vec<(String, Arc<dyn Client>)>,
+    providers: Providers,
+    record_listener: Option<RecordListener>,
     loader: Loader,
     store: Option<Arc<dyn Store>>,
     cache_in_memory: bool,
@@ -56,13 +57,13 @@ impl Builder {
 
     /// Registers an adapter, which models choose by `provider`.
     pub fn provider(mut self, factory: impl ProviderFactory + 'static) -> Self {
-        self.factories.push(Box::new(factory));
+        self.providers.factories.push(Box::new(factory));
         self
     }
 
     /// Registers the host's own client, which models choose by `provider = NAME`. It needs no key.
     pub fn client(mut self, name: &str, client: impl Client + 'static) -> Self {
-        self.clients.push((name.to_lowercase(), Arc::new(client)));
+        self.providers.clients.push((name.to_lowercase(), Arc::new(client)));
         self
     }
 
@@ -161,27 +162,52 @@ impl Builder {
         Self { tracer: Some(BoxedTracer::new(Box::new(tracer))), ..self }
     }
 
+    /// Gives every model of this provider that names no `endpoint` this one, in place of the vendor's.
+    pub fn default_endpoint(mut self, provider: &str, endpoint: Url) -> Self {
+        self.providers.endpoints.insert(provider.to_lowercase(), endpoint);
+        self
+    }
+
+    /// Hears each call's audit record as a line of JSON, with or without an `audit_log`. It must not block.
+    pub fn audit_records(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { record_listener: Some(Box::new(listener)), ..self }
+    }
+
     /// Loads and checks everything.
     pub async fn build(mut self) -> Result<Baluster, Faults> {
         let mut faults = self.settings.faults.clone();
-        let secrets = &self.loader.secrets;
-        let has_key = |model: &ModelSettings| {
-            model.api_key_env.as_ref().and_then(|name| secrets.get(name)).is_some()
-        };
-        self.settings.models.retain(|model| !model.only_with_key || has_key(model));
-        let providers = self.providers(&mut faults);
+        let services = self.services(&mut faults);
+        let Self { settings, loader, .. } = self;
+        let models = services.models(&settings, &settings, &loader.secrets, &mut faults);
 
-        let Self { settings, loader, .. } = &self;
-        let loaded = fingerprint(&settings.file, settings.plugin_dir.as_deref());
-        let plugins =
-            faults.keep(loader.load(loader.read(settings), settings, &PluginSet::default()).await);
-        let prompts = settings
-            .prompt_dir
-            .as_ref()
-            .and_then(|directory| faults.keep(Prompt::read_dir(directory)));
-        let metrics = Arc::new(Metrics::new(
-            &self.meter.clone().unwrap_or_else(|| global::meter("baluster")),
-        ));
+        let loaded = fingerprint(&settings);
+        let plugins = loader.load(loader.read(&settings), &settings, &PluginSet::default()).await;
+        // With a plugin missing, the rules would report what is only a consequence.
+        if let Some(plugins) = faults.keep(plugins).map(Arc::new) {
+            let parts =
+                Parts { callers: &settings.callers, models: &models.entries, plugins: &plugins };
+            faults.keep(parts.check(&settings, &services.guardrails.required));
+            services.guardrails.plugins.store(plugins);
+        }
+        let prompts = settings.prompt_dir.as_ref().and_then(|it| faults.keep(Prompt::read_dir(it)));
+        faults.or(Baluster {
+            first_models: Arc::clone(&models.all),
+            shared: Arc::new(Shared {
+                models: ArcSwap::from_pointee(models),
+                prompts: prompts.unwrap_or_default(),
+                loaded: loaded.into(),
+                reload_steps: Mutex::default(),
+                services,
+                settings,
+                loader,
+            }),
+        })
+    }
+
+    fn services(&mut self, faults: &mut Faults) -> Services {
+        let settings = &self.settings;
+        let metrics =
+            Arc::new(Metrics::new(&self.meter.take().unwrap_or_else(|| global::meter("baluster"))));
         let mut fault = |key, problem: String| faults.add(&settings.file, key, problem);
         let audit = settings.audit_log.as_ref().and_then(|path| {
             let unwritable = |error| {
@@ -194,17 +220,20 @@ impl Builder {
                 .map_err(|error| fault("audit_log", unwritable(error)))
                 .ok()
         });
-        let store = self.store.clone().or_else(|| {
+        let store = self.store.take().or_else(|| {
             store::connect(settings.store.as_ref()?.expose_secret())
                 .map_err(|problem| fault("store", problem))
                 .ok()
         });
-        faults.or(())?;
-
-        let shared = Arc::new(Shared {
+        Services {
+            providers: std::mem::take(&mut self.providers),
             guardrails: Arc::new(Guardrails {
-                plugins: ArcSwap::from_pointee(plugins.unwrap_or_default()),
+                plugins: ArcSwap::default(),
                 metrics: Arc::clone(&metrics),
+                required: Required {
+                    guardrail: settings.require_guardrail,
+                    plugins: settings.required_plugins.clone(),
+                },
                 max_held: settings.max_held,
                 max_tool_arguments: settings.max_tool_arguments,
             }),
@@ -212,139 +241,15 @@ impl Builder {
             records: Arc::new(Records {
                 metrics,
                 audit,
+                listener: self.record_listener.take(),
                 needs_audit: settings.needs_audit,
                 open: AtomicUsize::new(0),
             }),
-            prompts: prompts.unwrap_or_default(),
-            loaded: loaded.into(),
-            settings: self.settings,
-            loader: self.loader,
-        });
-        let Settings { cache_size, cache_ttl, .. } = shared.settings;
-        let services = Services {
             caches: store.is_some() || self.cache_in_memory,
-            store: store.unwrap_or_else(|| Arc::new(Memory::new(cache_size, cache_ttl))),
-            estimator: self.estimator.unwrap_or_else(|| Arc::new(estimate_tokens)),
-            tracer: Arc::new(self.tracer.unwrap_or_else(|| global::tracer("baluster"))),
-        };
-        let models = shared.settings.models.iter().zip(providers);
-        let models =
-            models.map(|(model, provider)| services.assemble(&shared, model, provider)).collect();
-        Ok(Baluster { shared, models })
-    }
-
-    fn providers(&self, faults: &mut Faults) -> Vec<Arc<dyn Provider>> {
-        let Settings { models, file, .. } = &self.settings;
-        let connect = |(index, model): (usize, &ModelSettings)| {
-            if models[..index]
-                .iter()
-                .any(|other| other.name == model.name && other.provider == model.provider)
-            {
-                faults.add(
-                    file,
-                    &model.key("name"),
-                    "repeats an earlier model with the same provider; remove one",
-                );
-            }
-            self.connect(model)
-                .map_err(|(key, problem)| faults.add(file, &model.key(key), problem))
-                .ok()
-        };
-        models.iter().enumerate().filter_map(connect).collect()
-    }
-
-    /// The error has the key at fault.
-    fn connect(&self, model: &ModelSettings) -> Result<Arc<dyn Provider>, (&'static str, String)> {
-        if let Some((_, client)) = self.clients.iter().find(|(name, _)| *name == model.provider) {
-            return Ok(Arc::new(ClientProvider(Arc::clone(client))));
+            store: store
+                .unwrap_or_else(|| Arc::new(Memory::new(settings.cache_size, settings.cache_ttl))),
+            estimator: self.estimator.take().unwrap_or_else(|| Arc::new(estimate_tokens)),
+            tracer: Arc::new(self.tracer.take().unwrap_or_else(|| global::tracer("baluster"))),
         }
-        let Some(factory) = self
-            .factories
-            .iter()
-            .find(|factory| factory.name().eq_ignore_ascii_case(&model.provider))
-        else {
-            return if model.provider == "echo" {
-                Ok(Arc::new(Echo))
-            } else {
-                Err(("provider", self.unknown(&model.provider)))
-            };
-        };
-        let mut config = ProviderConfig::default();
-        config.endpoint.clone_from(&model.endpoint);
-        config.retries = model.retries;
-        config.api_key = model.api_key_env.as_ref().and_then(|name| self.loader.secrets.get(name));
-        if config.api_key.is_none() && config.endpoint.is_none() {
-            return Err(("api_key_env", match &model.api_key_env {
-                Some(name) => format!("the environment variable {name} is not set; set it, or use enabled = \"if-key\""),
-                None => "is missing; name the variable that holds the key, or set an endpoint that needs none".into(),
-            }));
-        }
-        factory.create(config).map_err(|error| ("provider", error.to_string()))
-    }
-
-    fn unknown(&self, wanted: &str) -> String {
-        let names = self
-            .factories
-            .iter()
-            .map(|factory| factory.name())
-            .chain(self.clients.iter().map(|(name, _)| name.as_str()));
-        let available = names.chain(["echo"]).collect::<Vec<_>>().join(", ");
-        let problem = format!("{wanted:?} is not one of {available}");
-        if self.factories.is_empty() {
-            format!(
-                "{problem}; add its adapter crate (baluster-{wanted}), and register that with Builder::provider"
-            )
-        } else {
-            problem
-        }
-    }
-}
-
-/// What the stages of every model are given.
-struct Services {
-    store: Arc<dyn Store>,
-    /// The store holds answers, and not only budgets.
-    caches: bool,
-    estimator: Estimator,
-    tracer: Arc<BoxedTracer>,
-}
-
-impl Services {
-    fn assemble(
-        &self,
-        shared: &Shared,
-        model: &ModelSettings,
-        provider: Arc<dyn Provider>,
-    ) -> Model {
-        let Shared { settings, guardrails, callers, records, .. } = shared;
-        let (model, metrics) = (Arc::new(model.clone()), || Arc::clone(&records.metrics));
-        let cache = Cache {
-            store: Arc::clone(&self.store),
-            model: Arc::clone(&model),
-            metrics: metrics(),
-            max_bytes: settings.cache_size,
-            ttl: settings.cache_ttl,
-        };
-        let pipeline = Pipeline {
-            bounds: Bounds { model: Arc::clone(&model), estimator: Arc::clone(&self.estimator) },
-            guardrails: Arc::clone(guardrails),
-            metrics: metrics(),
-            cache: (self.caches && model.cache).then(|| Arc::new(cache)),
-            spend: Arc::new(Spend {
-                store: Arc::clone(&self.store),
-                callers: Arc::clone(callers),
-                metrics: metrics(),
-                allow_without_store: settings.allow_without_store,
-            }),
-            telemetry: Telemetry {
-                tracer: Arc::clone(&self.tracer),
-                metrics: metrics(),
-                endpoint: provider.endpoint().cloned(),
-                development: settings.development,
-            },
-            provider,
-            model,
-        };
-        Model::new(pipeline, Arc::clone(records))
     }
 }

@@ -27,6 +27,8 @@ pub struct Sample {
     pub tool_calls: Vec<ToolCall>,
     /// Who is asking.
     pub caller: Option<Arc<Caller>>,
+    /// The model that the text is meant for, which decides on plugins that are scoped to some.
+    pub model: Option<Arc<str>>,
 }
 
 impl Sample {
@@ -131,7 +133,8 @@ impl Baluster {
 
     /// Like [`Self::check`], under a record that is open already.
     pub async fn check_recorded(&self, sample: &Sample, record: &Record) -> Result<Checked, Error> {
-        let result = check(self.guard(record, sample.caller.clone()), sample, record).await;
+        let guard = self.guard(record, sample.caller.clone(), sample.model.clone());
+        let result = async { check(guard?, sample, record).await }.await;
         record.end(result.as_ref().map(drop));
         result.or_else(|error| Ok(Checked { block: Some(as_block(error)?), ..Checked::default() }))
     }
@@ -144,7 +147,7 @@ impl Baluster {
     ) -> Result<Rehearsal, Error> {
         let record = self.open_record("rehearsal");
         record.report().published = true;
-        let (guard, mut chain) = (self.guard(&record, caller), Chain::default());
+        let (guard, mut chain) = (self.guard(&record, caller, None)?, Chain::default());
         let mut rehearsal = Rehearsal::default();
         for position in 0..=fragments.len() {
             let text = fragments.get(position).copied().unwrap_or_default().into();
@@ -160,11 +163,16 @@ impl Baluster {
         Ok(rehearsal)
     }
 
-    fn guard(&self, record: &Record, caller: Option<Arc<Caller>>) -> Guard {
+    fn guard(
+        &self,
+        record: &Record,
+        caller: Option<Arc<Caller>>,
+        model: Option<Arc<str>>,
+    ) -> Result<Guard, Error> {
         let mut info = CallInfo::default();
-        info.caller = caller;
+        (info.caller, info.model) = (caller, model);
         record.identify(info.caller.clone());
-        Guard::new(&self.shared.guardrails, record, info)
+        Guard::new(&self.shared.services.guardrails, record, info)
     }
 }
 

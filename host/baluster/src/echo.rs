@@ -43,7 +43,7 @@ impl Provider for Echo {
         true
     }
 
-    fn performs(&self, _: Operation) -> bool {
-        true
+    fn performs(&self, operation: Operation) -> bool {
+        operation != Operation::Embed
     }
 }

@@ -51,7 +51,11 @@ impl Faults {
 
     pub(crate) fn add(&mut self, file: &Path, key: &str, problem: impl fmt::Display) {
         let (problem, kind) = (problem.to_string(), FaultKind::Deployment);
-        self.0.push(Fault { file: file.into(), key: key.into(), problem, kind });
+        let fault = Fault { file: file.into(), key: key.into(), problem, kind };
+        // Every model that inherits a bad default finds it.
+        if !self.0.contains(&fault) {
+            self.0.push(fault);
+        }
     }
 
     pub(crate) fn in_plugin_settings(file: &Path, problems: Vec<String>) -> Self {

@@ -19,23 +19,28 @@
 //! This crate names no vendor: add `baluster-openai` or `baluster-anthropic`, and register its
 //! factory with [`Builder::provider`].
 
+mod assemble;
 mod audit;
 mod boundary;
 mod builder;
 mod check;
 mod client;
+mod coverage;
 mod deadline;
 mod echo;
 mod envelope;
 mod fault;
+mod findings;
 mod guard;
 mod metrics;
 mod model;
+mod pattern;
 mod pipeline;
 mod plugins;
 mod prompt;
 mod record;
 mod reload;
+mod route;
 mod settings;
 pub mod store;
 mod structured;
@@ -48,6 +53,7 @@ pub use baluster_chat::{
 pub use boundary::Baluster;
 pub use builder::Builder;
 pub use check::{Checked, Finding, Rehearsal, Sample};
+pub use coverage::Coverage;
 pub use envelope::Envelope;
 pub use fault::{Fault, FaultKind, Faults};
 pub use model::Model;
@@ -55,5 +61,5 @@ pub use plugins::{Mode, PluginNote, PluginSummary};
 pub use prompt::Prompt;
 pub use record::Record;
 pub use reload::Watcher;
-pub use settings::{ServerSettings, Settings};
+pub use settings::{ServerSettings, Settings, TlsSettings};
 pub use structured::{Structured, complete_as, schema_of};

@@ -1,8 +1,16 @@
 //! Every instrument that Baluster publishes.
 
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
 
+/// Further rules share the label `other`.
+const MAX_RULES: usize = 256;
+
 pub(crate) struct Metrics {
+    rules: Mutex<HashSet<Arc<str>>>,
     pub(crate) input_tokens: Counter<u64>,
     pub(crate) output_tokens: Counter<u64>,
     pub(crate) call_duration: Histogram<f64>,
@@ -23,6 +31,15 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
+    /// The label for a rule. Plugins name their rules, so their number is bounded here.
+    pub(crate) fn rule(&self, rule: &str) -> KeyValue {
+        let mut known = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.len() < MAX_RULES && !known.contains(rule) {
+            known.insert(rule.into());
+        }
+        KeyValue::new("rule", known.get(rule).cloned().unwrap_or_else(|| "other".into()))
+    }
+
     pub(crate) fn new(meter: &Meter) -> Self {
         let counter = |name: &'static str, unit: &'static str, description: &'static str| {
             meter.u64_counter(name).with_unit(unit).with_description(description).build()
@@ -39,6 +56,7 @@ impl Metrics {
         };
         let call = || buckets(0.01, 2.0);
         let metrics = Self {
+            rules: Mutex::default(),
             input_tokens: counter(
                 "baluster.input_tokens",
                 "{token}",
@@ -93,7 +111,7 @@ impl Metrics {
             reloads: counter(
                 "baluster.reloads",
                 "{reload}",
-                "Attempts to reload the plugins and callers",
+                "Attempts to reload the plugins, models and callers",
             ),
             reload_failed: meter
                 .u64_gauge("baluster.reload.failed")

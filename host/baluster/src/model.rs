@@ -1,9 +1,10 @@
-//! One pinned, governed model.
+//! One governed model, and those that it falls back to.
 
 use std::sync::Arc;
 
 use baluster_chat::Error;
-use baluster_chat::wire::{Call, Codec, Reply};
+use baluster_chat::wire::{Body, Call, Codec, Reply};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::pipeline::Pipeline;
 use crate::record::{Record, Records};
@@ -11,25 +12,53 @@ use crate::record::{Record, Records};
 /// A model behind the whole pipeline. Call it as a [`Client`](crate::Client). Clones share everything.
 #[derive(Clone)]
 pub struct Model {
+    /// Its entry's name or pattern, or the member of that family that it was chosen for.
+    name: Arc<str>,
     pub(crate) pipeline: Arc<Pipeline>,
+    /// Each with the name to ask it for, unless that stays the same.
+    fallbacks: Arc<[(Arc<Pipeline>, Option<Arc<str>>)]>,
     pub(crate) records: Arc<Records>,
-    provider_name: Arc<str>,
 }
 
 impl Model {
-    pub(crate) fn new(pipeline: Pipeline, records: Arc<Records>) -> Self {
-        let provider_name = pipeline.provider.name().unwrap_or(&pipeline.model.provider).into();
-        Self { pipeline: Arc::new(pipeline), records, provider_name }
+    pub(crate) fn new(
+        pipeline: Arc<Pipeline>,
+        fallbacks: Vec<(Arc<Pipeline>, Option<Arc<str>>)>,
+        records: Arc<Records>,
+    ) -> Self {
+        Self {
+            name: Arc::clone(&pipeline.model.name),
+            pipeline,
+            fallbacks: fallbacks.into(),
+            records,
+        }
     }
 
-    /// The name that it is pinned to.
+    /// The best entry for a name, pinned to that name.
+    pub(crate) fn choose<'a>(models: impl Iterator<Item = &'a Self>, name: &str) -> Option<Self> {
+        let admitting = models.filter(|model| model.pipeline.model.admits(name));
+        let best = admitting.min_by_key(|model| model.pipeline.model.rank())?;
+        Some(Self { name: name.into(), ..best.clone() })
+    }
+
+    /// The name that it is pinned to, or its family's pattern.
     pub fn name(&self) -> &str {
-        &self.pipeline.model.name
+        &self.name
+    }
+
+    /// Whether its name is a pattern, so that each request must name a model.
+    pub fn is_family(&self) -> bool {
+        self.name.contains('*')
+    }
+
+    /// Whether it has `credentials = "caller"`.
+    pub fn forwards_login(&self) -> bool {
+        self.pipeline.model.forwards_login
     }
 
     /// Its provider's name.
     pub fn provider_name(&self) -> &str {
-        &self.provider_name
+        &self.pipeline.provider_name
     }
 
     /// Whether its provider takes calls in this API.
@@ -39,17 +68,74 @@ impl Model {
 
     /// Sends a call in its API's own JSON through the pipeline, as the gateway does.
     pub async fn send(&self, mut call: Call, record: &Record) -> Result<Reply, Error> {
-        call.info.model = Some(Arc::clone(&self.pipeline.model.name));
-        call.info.provider = Some(Arc::clone(&self.provider_name));
-        record.report().info = call.info.clone();
-        if !self.speaks(call.codec) || !self.pipeline.provider.performs(call.operation) {
-            let error =
-                Error::ModelNotAllowed("this model's provider does not speak that API".into());
-            record.end(Err(&error));
-            return Err(error);
+        call.read_facts();
+        self.pipeline.claim(&mut call, &self.name, record);
+        let asked = self.admit(&call, record).await.inspect_err(|error| record.end(Err(error)))?;
+
+        let (mut pipeline, mut name) = (&self.pipeline, &asked);
+        for (next, next_name) in &*self.fallbacks {
+            let next_name = next_name.as_ref().unwrap_or(&asked);
+            if !next.takes(&call) || !next.model.admits(next_name) {
+                continue;
+            }
+            // Each model gets the call as it came, so that its own bounds and plugins apply.
+            match Box::pin(first_output(pipeline.send(call.clone(), name, record))).await {
+                Err(error) if is_outage(&error) => {
+                    tracing::warn!(request_id = record.id(), model = &**name, %error, "a model failed; its fallback is tried");
+                    record.report().fall_back();
+                    (pipeline, name) = (next, next_name);
+                }
+                result => return result,
+            }
         }
-        self.pipeline.send(call, record).await
+        pipeline.send(call, name, record).await
     }
+
+    /// What is checked once for a call, however many models it is sent to. Gives the model's name.
+    async fn admit(&self, call: &Call, record: &Record) -> Result<Arc<str>, Error> {
+        if !self.pipeline.takes(call) {
+            return Err(Error::ModelNotAllowed(
+                "this model's provider does not speak that API".into(),
+            ));
+        }
+        let name = call.target.model.as_deref().unwrap_or(&self.name);
+        if !self.pipeline.model.admits(name) || !self.is_family() && name != self.name() {
+            let (name, pinned) = (record.refuse_model(name), &self.name);
+            return Err(Error::ModelNotAllowed(format!(
+                "the request names {name}, another model than the pinned one, {pinned}"
+            )));
+        }
+        if !self.pipeline.spend.callers.load().may_use(call.info.caller_name(), name) {
+            let name = record.refuse_model(name);
+            return Err(Error::ModelNotAllowed(format!(
+                "{name} is not among this caller's models"
+            )));
+        }
+        self.pipeline.spend.count_request(call).await?;
+        Ok(name.into())
+    }
+}
+
+/// Waits for a stream's first events too, since until then another model can take over.
+async fn first_output(sending: impl Future<Output = Result<Reply, Error>>) -> Result<Reply, Error> {
+    let mut reply = sending.await?;
+    if let Body::Stream(mut frames) = reply.body {
+        let mut first = frames.try_next().await?;
+        while first.as_ref().is_some_and(Vec::is_empty) {
+            first = frames.try_next().await?;
+        }
+        let rest = first.is_some().then_some(frames);
+        reply.body =
+            Body::Stream(stream::iter(first.map(Ok)).chain(stream::iter(rest).flatten()).boxed());
+    }
+    Ok(reply)
+}
+
+/// Whether the fault is the model's, so that another might answer the same request.
+fn is_outage(error: &Error) -> bool {
+    let status = error.status();
+    matches!(error, Error::Provider(_) | Error::Timeout(_))
+        && (status.as_u16() == 429 || status.is_server_error())
 }
 
 impl std::fmt::Debug for Model {

@@ -1,6 +1,5 @@
 //! What is remembered of one call. It never holds text.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
@@ -11,6 +10,7 @@ use opentelemetry::KeyValue;
 use serde::Serialize;
 
 use crate::audit::AuditLog;
+use crate::findings::{FindingLine, Findings};
 use crate::metrics::Metrics;
 use crate::plugins::{Mode, PluginSet};
 
@@ -18,13 +18,15 @@ use crate::plugins::{Mode, PluginSet};
 pub(crate) const HOST: &str = "baluster";
 /// The version of an audit line's format.
 const FORMAT: u32 = 1;
-/// Further rules of one call are counted together.
-const MAX_RULES: usize = 256;
+const MAX_REFUSED_NAME: usize = 100;
+
+pub(crate) type RecordListener = Box<dyn Fn(&str) + Send + Sync>;
 
 /// Where the records of a deployment go.
 pub(crate) struct Records {
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) audit: Option<AuditLog>,
+    pub(crate) listener: Option<RecordListener>,
     /// `on_audit_error = "block"`.
     pub(crate) needs_audit: bool,
     /// How many are still held by somebody.
@@ -50,8 +52,13 @@ struct Inner {
 pub(crate) struct Report {
     pub(crate) info: CallInfo,
     pub(crate) plugins: Option<Arc<PluginSet>>,
-    /// Counts by plugin, action and rule.
-    findings: BTreeMap<(Arc<str>, &'static str, String), usize>,
+    /// The name or pattern of the model's entry. Unlike `info.model`, no caller chooses it.
+    pub(crate) entry: Option<Arc<str>>,
+    /// The start of a model's name that was refused.
+    pub(crate) requested_model: Option<String>,
+    pub(crate) findings: Findings,
+    /// The block that the caller got a `reply` for.
+    pub(crate) replied: Option<Block>,
     /// Kept for a check alone.
     pub(crate) monitored_blocks: Vec<Block>,
     pub(crate) adjustments: Vec<Adjustment>,
@@ -84,11 +91,15 @@ impl Report {
         rule: &str,
         count: usize,
     ) {
-        let mut key = (Arc::clone(plugin), action, rule.to_owned());
-        if self.findings.len() >= MAX_RULES && !self.findings.contains_key(&key) {
-            key.2 = "other".into();
-        }
-        *self.findings.entry(key).or_default() += count;
+        self.findings.add(plugin, action, rule, count, None);
+    }
+
+    /// Forgets what happened with a model that failed, since the call goes to another.
+    pub(crate) fn fall_back(&mut self) {
+        let from = self.info.model.as_deref().unwrap_or_default().into();
+        self.adjustments.retain(|it| matches!(it, Adjustment::FellBack { .. }));
+        self.adjustments.push(Adjustment::FellBack { from });
+        (self.findings, self.skipped, self.uninspected, self.end) = Default::default();
     }
 }
 
@@ -118,6 +129,18 @@ impl Record {
     /// The plugins that have failed so far, and that the call went on without.
     pub fn skipped(&self) -> Vec<Skip> {
         self.report().skipped.clone()
+    }
+
+    /// The block, if the caller was given a plugin's `reply` in place of an error.
+    pub fn replied(&self) -> Option<Block> {
+        self.report().replied.clone()
+    }
+
+    /// Notes the start of a model's name that is refused, and quotes it for the error.
+    pub(crate) fn refuse_model(&self, name: &str) -> String {
+        let start = &name[..name.floor_char_boundary(MAX_REFUSED_NAME)];
+        self.report().requested_model = Some(start.into());
+        format!("{start:?}")
     }
 
     /// Refuses a call whose record might be lost, if the operator wants none of those.
@@ -185,6 +208,8 @@ struct Line<'a> {
     api: &'a str,
     caller: Option<&'a str>,
     model: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requested_model: Option<&'a str>,
     provider: Option<&'a str>,
     prompt: Option<&'a PromptIdentity>,
     plugins: Vec<PluginLine<'a>>,
@@ -201,36 +226,32 @@ struct Line<'a> {
 struct PluginLine<'a> {
     name: &'a str,
     digest: Option<&'a str>,
+    policy: Option<&'a str>,
     mode: Mode,
     findings: Vec<FindingLine<'a>>,
 }
 
-#[derive(Serialize)]
-struct FindingLine<'a> {
-    rule: &'a str,
-    action: &'a str,
-    count: usize,
-}
-
 impl Inner {
     fn line(&self, report: &Report, outcome: &str, error: Option<&str>) -> String {
-        let findings = |name: &str| {
-            let own = report.findings.iter().filter(|((plugin, ..), _)| **plugin == *name);
-            own.map(|((_, action, rule), count)| FindingLine { rule, action, count: *count })
-                .collect()
-        };
+        let findings = |name: &str| report.findings.lines(name);
         let summaries =
             report.plugins.iter().flat_map(|set| &set.plugins).map(|plugin| &plugin.summary);
         let mut plugins: Vec<_> = summaries
             .map(|plugin| PluginLine {
                 name: &plugin.name,
                 digest: plugin.digest.as_deref(),
+                policy: plugin.policy.as_deref(),
                 mode: plugin.mode,
                 findings: findings(&plugin.name),
             })
             .collect();
-        let host =
-            PluginLine { name: HOST, digest: None, mode: Mode::Enforce, findings: findings(HOST) };
+        let host = PluginLine {
+            name: HOST,
+            digest: None,
+            policy: None,
+            mode: Mode::Enforce,
+            findings: findings(HOST),
+        };
         plugins.extend((!host.findings.is_empty()).then_some(host));
         let line = Line {
             format: FORMAT,
@@ -239,6 +260,7 @@ impl Inner {
             api: self.api,
             caller: report.info.caller_name(),
             model: report.info.model.as_deref(),
+            requested_model: report.requested_model.as_deref(),
             provider: report.info.provider.as_deref(),
             prompt: report.info.prompt.as_deref(),
             plugins,
@@ -263,18 +285,19 @@ impl Inner {
             Some(Err(code @ "guardrail_blocked")) => ("blocked", Some(code)),
             Some(Err(code)) => ("error", Some(code)),
         };
-        let Records { metrics, audit, .. } = &*self.records;
+        let Records { metrics, audit, listener, .. } = &*self.records;
         let attributes = [
             KeyValue::new("api", self.api),
             KeyValue::new("caller", report.info.caller_name().unwrap_or("unknown").to_owned()),
             KeyValue::new("error", error.unwrap_or("none")),
-            KeyValue::new("model", report.info.model.clone().unwrap_or_else(|| "unknown".into())),
+            KeyValue::new("model", report.entry.clone().unwrap_or_else(|| "unknown".into())),
             KeyValue::new("outcome", outcome),
         ];
         metrics.requests.add(1, &attributes);
         if report.uninspected > 0 {
             metrics.uninspected.add(report.uninspected as u64, &attributes[3..4]);
         }
+        listener.as_ref().inspect(|listener| listener(&self.line(report, outcome, error)));
         if let Some(audit) = audit {
             audit.write(self.line(report, outcome, error), report.admitted);
         }

@@ -1,12 +1,16 @@
-//! Changes the plugins and callers of a running deployment.
+//! Changes the plugins, models and callers of a running deployment.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use opentelemetry::KeyValue;
 use tokio::task::JoinHandle;
 
+use crate::assemble::Models;
+use crate::boundary::Shared;
+use crate::coverage::Parts;
 use crate::plugins::{Fingerprint, fingerprint};
+use crate::settings::Callers;
 use crate::{Baluster, Faults, Settings};
 
 /// Files are polled, since change events miss network volumes and the far end of a symlink.
@@ -24,37 +28,20 @@ impl Drop for Watcher {
 }
 
 impl Baluster {
-    /// Reads the plugin directory, and the `[[callers]]` of the settings file, again.
+    /// Reads the plugin directory, and the models and callers of the settings file, again.
     ///
-    /// Each of the two is swapped whole or, if it has a fault, stays as it is. Running calls
-    /// finish on the plugins that they started with.
+    /// Each of the three is swapped whole or, if it has a fault, stays as it is. Running calls
+    /// finish on what they started with.
     pub async fn reload(&self) -> Result<(), Faults> {
-        let shared = &self.shared;
-        let mut loaded = shared.loaded.lock().await;
+        let mut loaded = self.shared.loaded.lock().await;
         *loaded = self.fingerprint().await;
-        let mut faults = Faults::default();
-        // Files can be slow, and this thread serves calls.
-        let baluster = self.clone();
-        let read = move || {
-            (baluster.reload_callers(), baluster.shared.loader.read(&baluster.shared.settings))
-        };
-        let (callers, files) = tokio::task::spawn_blocking(read)
-            .await
-            .map_err(|error| Faults::of(&shared.settings.file, error))?;
-        faults.keep(callers);
-        let previous = shared.guardrails.plugins.load_full();
-        if let Some(set) = faults.keep(shared.loader.load(files, &shared.settings, &previous).await)
-        {
-            shared.guardrails.plugins.store(Arc::new(set));
-        }
+        let result = self.read_and_swap().await;
 
-        let result = faults.or(());
-        shared
-            .records
-            .metrics
+        let metrics = &self.shared.services.records.metrics;
+        metrics
             .reloads
             .add(1, &[KeyValue::new("outcome", if result.is_ok() { "success" } else { "error" })]);
-        shared.records.metrics.reload_failed.record(result.is_err().into(), &[]);
+        metrics.reload_failed.record(result.is_err().into(), &[]);
         match &result {
             Ok(()) => {
                 let names: Vec<_> = self.plugins().into_iter().map(|plugin| plugin.name).collect();
@@ -67,10 +54,56 @@ impl Baluster {
         result
     }
 
+    /// Adds a step to every reload. It may block, and its error fails the reload and changes nothing else.
+    pub fn also_reload(&self, step: impl Fn() -> Result<(), String> + Send + 'static) {
+        self.shared
+            .reload_steps
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(Box::new(step));
+    }
+
+    async fn read_and_swap(&self) -> Result<(), Faults> {
+        let Shared { settings, services, loader, .. } = &*self.shared;
+        // Files can be slow, and this thread serves calls.
+        let shared = Arc::clone(&self.shared);
+        let read = tokio::task::spawn_blocking(move || {
+            let mut faults = Faults::default();
+            for step in &*shared.reload_steps.lock().unwrap_or_else(PoisonError::into_inner) {
+                step().unwrap_or_else(|problem| faults.add(&shared.settings.file, "", problem));
+            }
+            (read_settings(&shared, &mut faults), shared.loader.read(&shared.settings), faults)
+        });
+        let ((callers, models), files, mut faults) =
+            read.await.map_err(|error| Faults::of(&settings.file, error))?;
+        let (old_models, old_plugins) =
+            (self.shared.models.load_full(), services.guardrails.plugins.load_full());
+        let check = |models: &Models, plugins| {
+            Parts { callers: &callers, models: &models.entries, plugins }
+                .check(settings, &services.guardrails.required)
+        };
+        // A key is revoked at once, whatever becomes of the rest.
+        if check(&old_models, &old_plugins).is_ok() {
+            services.callers.store(Arc::clone(&callers));
+        } else {
+            services.callers.rcu(|running| running.also_in(&callers));
+        }
+
+        let plugins = faults.keep(loader.load(files, settings, &old_plugins).await);
+        let plugins = plugins.map_or_else(|| Arc::clone(&old_plugins), Arc::new);
+        if faults.keep(check(&models, &plugins)).is_some() {
+            services.guardrails.plugins.store(plugins);
+            self.shared.models.store(models);
+            services.callers.store(callers);
+        }
+        faults.or(())
+    }
+
     /// Opens the audit log again, after it has been rotated. It blocks for a second at most.
     pub fn reopen_audit_log(&self) -> std::io::Result<()> {
-        let reopened = self.shared.records.audit.as_ref().map_or(Ok(()), |audit| audit.reopen());
-        reopened.inspect_err(|_| self.shared.records.metrics.audit_failures.add(1, &[]))
+        let reopened =
+            self.shared.services.records.audit.as_ref().map_or(Ok(()), |audit| audit.reopen());
+        reopened.inspect_err(|_| self.shared.services.records.metrics.audit_failures.add(1, &[]))
     }
 
     /// Calls [`Self::reload`] whenever the files have changed and then stood still for a moment.
@@ -91,31 +124,34 @@ impl Baluster {
 
     async fn fingerprint(&self) -> Fingerprint {
         let shared = Arc::clone(&self.shared);
-        let read =
-            move || fingerprint(&shared.settings.file, shared.settings.plugin_dir.as_deref());
-        tokio::task::spawn_blocking(read).await.unwrap_or_default()
+        tokio::task::spawn_blocking(move || fingerprint(&shared.settings)).await.unwrap_or_default()
+    }
+}
+
+/// The callers and the models of the settings file. For either that has a fault, the running ones.
+fn read_settings(shared: &Shared, faults: &mut Faults) -> (Arc<Callers>, Arc<Models>) {
+    let Shared { settings: running, services, loader, .. } = shared;
+    let (callers, models) = (services.callers.load_full(), shared.models.load_full());
+    if running.file.as_os_str().is_empty() {
+        return (callers, models);
+    }
+    let read = Settings::from_file(&running.file).and_then(|read| read.check().map(|()| read));
+    let Some(mut read) = faults.keep(read) else { return (callers, models) };
+    if read.models.is_empty() && !models.all.is_empty() {
+        faults.add(&read.file, "", "has lost its models, as a file has while it is being written");
+        return (callers, models);
+    }
+    let waiting = Vec::from_iter(read.changes_from(running)).join(", ");
+    if !waiting.is_empty() {
+        tracing::warn!(settings = waiting, "these changes take a restart");
     }
 
-    fn reload_callers(&self) -> Result<(), Faults> {
-        let file = &self.shared.settings.file;
-        if file.as_os_str().is_empty() {
-            return Ok(());
-        }
-        let settings = Settings::from_file(file)?;
-        settings.check()?;
-        if settings.models.is_empty() && !self.models.is_empty() {
-            return Err(Faults::of(
-                file,
-                "has lost its models, as a file has while it is being written",
-            ));
-        }
-        let waiting = Vec::from_iter(settings.changes_from(&self.shared.settings)).join(", ");
-        if !waiting.is_empty() {
-            tracing::warn!(settings = waiting, "these changes take a restart");
-        }
-        let mut callers = settings.callers;
-        callers.keys_required |= self.shared.callers.load().keys_required;
-        self.shared.callers.store(Arc::new(callers));
-        Ok(())
-    }
+    // Unchanged models keep their connections.
+    let changed = (read.models_hash != models.hash).then(|| {
+        let mut own = Faults::default();
+        let models = services.models(&read, running, &loader.secrets, &mut own);
+        faults.keep(own.or(models))
+    });
+    read.callers.keys_required |= callers.keys_required;
+    (Arc::new(read.callers), changed.flatten().map_or(models, Arc::new))
 }

@@ -183,7 +183,7 @@ impl Usage {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Adjustment {
-    /// A limit was lowered.
+    /// A limit was lowered, or set where the request had none.
     Clamped {
         /// Its name on the wire.
         field: &'static str,
@@ -205,6 +205,11 @@ pub enum Adjustment {
         /// How many blocks.
         blocks: usize,
     },
+    /// A model failed, and the call went to its fallback.
+    FellBack {
+        /// The model that failed.
+        from: String,
+    },
 }
 
 impl fmt::Display for Adjustment {
@@ -214,6 +219,10 @@ impl fmt::Display for Adjustment {
             Self::ToolRemoved { name } => {
                 let name = url::form_urlencoded::byte_serialize(name.as_bytes());
                 write!(f, "tool-removed={}", name.collect::<String>())
+            }
+            Self::FellBack { from } => {
+                let from = url::form_urlencoded::byte_serialize(from.as_bytes());
+                write!(f, "fallback-from={}", from.collect::<String>())
             }
             Self::FieldRemoved { field } => write!(f, "field-removed={field}"),
             Self::ReasoningDropped { blocks } => write!(f, "reasoning-dropped={blocks}"),

@@ -32,7 +32,10 @@ pub enum Error {
     #[error("{0}")]
     InvalidRequest(String),
     /// The gateway does not know the caller.
-    #[error("the key is missing or unknown; send a caller's key as a bearer token or x-api-key")]
+    #[error(
+        "the key is missing or unknown; send a caller's key as a bearer token or x-api-key or, \
+         for a model that takes your own login, as x-baluster-key"
+    )]
     Unauthorized,
     /// The request is past a size limit.
     #[error("{0}")]
@@ -53,6 +56,14 @@ pub enum Error {
         /// The setting. If it is less than `needed`, waiting does not help.
         budget: u64,
         /// When enough will have left the window.
+        retry_after: Duration,
+    },
+    /// The caller has spent its `request_budget`.
+    #[error("the caller has made the {budget} requests of its request_budget; try again in {}", humantime::format_duration(*retry_after))]
+    TooManyRequests {
+        /// The setting.
+        budget: u64,
+        /// When the oldest will have left the window.
         retry_after: Duration,
     },
     /// The provider refused, could not be reached, or sent a broken answer.
@@ -99,7 +110,9 @@ impl Error {
             Self::InvalidRequest(_) => ("invalid_request", StatusCode::BAD_REQUEST),
             Self::Unauthorized => ("unauthorized", StatusCode::UNAUTHORIZED),
             Self::TooLarge(_) => ("too_large", StatusCode::PAYLOAD_TOO_LARGE),
-            Self::BudgetExhausted { .. } => ("budget_exhausted", StatusCode::TOO_MANY_REQUESTS),
+            Self::BudgetExhausted { .. } | Self::TooManyRequests { .. } => {
+                ("budget_exhausted", StatusCode::TOO_MANY_REQUESTS)
+            }
             Self::Provider(error) => ("provider_failed", error.status),
             Self::InvalidAnswer(_) => ("provider_failed", StatusCode::BAD_GATEWAY),
             Self::Timeout(_) => ("timeout", StatusCode::GATEWAY_TIMEOUT),
@@ -121,6 +134,9 @@ pub struct Block {
     pub rule: String,
     /// Never empty.
     pub reason: String,
+    /// The plugin's `reply`, which a call gets as its answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<String>,
 }
 
 impl Block {
@@ -128,7 +144,7 @@ impl Block {
     pub fn new(plugin: &str, rule: &str, reason: &str) -> Self {
         let reason =
             if reason.trim().is_empty() { "the rule forbids this content" } else { reason };
-        Self { plugin: plugin.into(), rule: rule.into(), reason: reason.into() }
+        Self { plugin: plugin.into(), rule: rule.into(), reason: reason.into(), reply: None }
     }
 }
 

@@ -76,7 +76,7 @@ pub trait ToolCallGuardrail: Send + Sync {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CallInfo {
-    /// The pinned model, if the call has one.
+    /// The model's name as callers know it, if the call has one.
     pub model: Option<Arc<str>>,
     /// Its provider.
     pub provider: Option<Arc<str>>,

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::deployment::Source;
-use crate::{chat, check, init, key, plugin, prompts, serve};
+use crate::{chat, check, init, key, plugin, prompts, run, schema, serve};
 
 /// A governed boundary for calls to language models.
 ///
@@ -23,6 +23,8 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Run a program, such as a coding agent, with its calls to models masked
+    Run(run::Run),
     /// Write a commented baluster.toml and plugins folder, overwriting nothing
     Init(init::Init),
     /// Run the plugins on a text, with no model
@@ -31,8 +33,10 @@ pub(crate) enum Command {
     Chat(chat::Chat),
     /// Run the gateway
     Serve(serve::Serve),
-    /// Load everything as serve would, and list the plugins in order
+    /// Load everything as serve would, and list the plugins and what each caller gets
     Validate,
+    /// Print a JSON Schema of baluster.toml, for editors
+    Schema(schema::Schema),
     /// Make keys for the gateway's callers
     #[command(subcommand)]
     Key(key::Command),

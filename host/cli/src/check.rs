@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Context;
-use baluster::{Baluster, Role, Sample};
+use baluster::{Baluster, Caller, Role, Sample};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
@@ -24,6 +25,12 @@ pub(crate) struct Check {
     /// Treat it as a model's answer
     #[arg(long)]
     answer: bool,
+    /// Run the plugins that this caller gets
+    #[arg(long, value_name = "NAME")]
+    caller: Option<String>,
+    /// Run the plugins that this model gets
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// Print the verdict and findings as JSON
     #[arg(long)]
     json: bool,
@@ -38,22 +45,40 @@ fn role() -> impl TypedValueParser<Value = Role> {
 }
 
 impl Check {
-    fn sample(&self, text: &str) -> Sample {
-        if self.answer { Sample::answer(text) } else { Sample::request(self.role, text) }
+    fn sample(&self, text: &str, caller: Option<&Arc<Caller>>) -> Sample {
+        let mut sample =
+            if self.answer { Sample::answer(text) } else { Sample::request(self.role, text) };
+        (sample.caller, sample.model) = (caller.cloned(), self.model.as_deref().map(Into::into));
+        sample
+    }
+
+    fn caller(&self, baluster: &Baluster) -> anyhow::Result<Option<Arc<Caller>>> {
+        let Some(name) = &self.caller else { return Ok(None) };
+        let found =
+            baluster.coverage().into_iter().filter_map(|it| it.caller).find(|it| it.name == *name);
+        found
+            .map(Some)
+            .with_context(|| format!("no caller is named {name}; `baluster validate` lists them"))
     }
 }
 
 pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCode> {
-    let baluster = deployment::build(source.settings()?.plugins_only()).await?;
+    let settings = source.settings()?;
+    if let Some(name) = check.model.as_ref().filter(|name| !settings.has_model(name)) {
+        settings.check()?;
+        anyhow::bail!("no model is named {name}; `baluster validate` lists them");
+    }
+    let baluster = deployment::build(settings.plugins_only()).await?;
+    let caller = check.caller(&baluster)?;
     if let Some(path) = &check.jsonl {
-        return rows(&baluster, &check, path).await;
+        return rows(&baluster, |text| check.sample(text, caller.as_ref()), path).await;
     }
     let text = match &check.text {
         Some(text) => text.clone(),
         None => io::read_to_string(io::stdin())
             .context("standard input cannot be read as UTF-8 text")?,
     };
-    let checked = baluster.check(&check.sample(&text)).await?;
+    let checked = baluster.check(&check.sample(&text, caller.as_ref())).await?;
     let mut out = io::stdout().lock();
     if check.json {
         writeln!(out, "{}", serde_json::to_string(&checked.report(None))?)?;
@@ -75,7 +100,11 @@ pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCod
 }
 
 /// A row that cannot be checked gets an error for its result, and the rest go on.
-async fn rows(baluster: &Baluster, check: &Check, path: &Path) -> anyhow::Result<ExitCode> {
+async fn rows(
+    baluster: &Baluster,
+    sample: impl Fn(&str) -> Sample,
+    path: &Path,
+) -> anyhow::Result<ExitCode> {
     let unreadable = || format!("{} cannot be read", path.display());
     let file = File::open(path).with_context(unreadable)?;
     let progress = ProgressBar::new(file.metadata()?.len());
@@ -92,7 +121,7 @@ async fn rows(baluster: &Baluster, check: &Check, path: &Path) -> anyhow::Result
         let id = row.as_ref().ok().and_then(|row| row.get("id"));
         let checked = match row.as_ref().map(|row| row["text"].as_str()) {
             Ok(Some(text)) => {
-                baluster.check(&check.sample(text)).await.map_err(|error| error.to_string())
+                baluster.check(&sample(text)).await.map_err(|error| error.to_string())
             }
             Ok(None) => Err("has no \"text\" string".into()),
             Err(error) => Err(format!(

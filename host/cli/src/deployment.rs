@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use baluster::{Baluster, Faults, Model, Settings};
+use baluster::{Baluster, Builder, Faults, Model, Settings};
 use baluster_anthropic::Anthropic;
-use baluster_openai::OpenAi;
+use baluster_openai::{Azure, OpenAi};
 
 pub(crate) const CONFIG: &str = "baluster.toml";
 
@@ -29,21 +29,32 @@ impl Source {
 
     pub(crate) fn settings(&self) -> Result<Settings, Faults> {
         let settings = self.file().map_or_else(|| Ok(Settings::default()), Settings::from_file)?;
-        Ok(match &self.plugin_dir {
+        Ok(self.with_plugin_dir(settings))
+    }
+
+    pub(crate) fn names_plugin_dir(&self) -> bool {
+        self.plugin_dir.is_some()
+    }
+
+    pub(crate) fn with_plugin_dir(&self, settings: Settings) -> Settings {
+        match &self.plugin_dir {
             Some(directory) => settings.with_plugin_dir(directory),
             None => settings,
-        })
+        }
     }
 }
 
-pub(crate) async fn build(settings: Settings) -> Result<Baluster, Faults> {
+pub(crate) fn builder(settings: Settings) -> Builder {
     Baluster::builder()
         .settings(settings)
         .provider(OpenAi)
+        .provider(Azure)
         .provider(Anthropic)
         .cache_in_memory()
-        .build()
-        .await
+}
+
+pub(crate) async fn build(settings: Settings) -> Result<Baluster, Faults> {
+    builder(settings).build().await
 }
 
 /// What to say about a model that is no model.

@@ -1,4 +1,4 @@
-//! Writes the gateway's log from a thread of its own, so that no call waits for stderr.
+//! Writes the gateway's log from a thread of its own, so that no call waits for it.
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -27,10 +27,10 @@ struct State {
 }
 
 impl LogQueue {
-    pub(crate) fn start() -> io::Result<Arc<Self>> {
+    pub(crate) fn start(out: impl Write + Send + 'static) -> io::Result<Arc<Self>> {
         let queue = Arc::<Self>::default();
         let shared = Arc::clone(&queue);
-        std::thread::Builder::new().name("baluster-log".into()).spawn(move || shared.work())?;
+        std::thread::Builder::new().name("baluster-log".into()).spawn(move || shared.work(out))?;
         Ok(queue)
     }
 
@@ -44,7 +44,7 @@ impl LogQueue {
         drop(self.changed.wait_timeout_while(self.state(), PATIENCE, is_busy));
     }
 
-    fn work(&self) {
+    fn work(&self, mut out: impl Write) {
         loop {
             let mut state = self.state();
             state.is_writing = false;
@@ -54,7 +54,7 @@ impl LogQueue {
             state.is_writing = true;
             let lines = std::mem::take(&mut state.waiting);
             drop(state);
-            if io::stderr().write_all(&lines).is_err() {
+            if out.write_all(&lines).is_err() {
                 self.dropped
                     .fetch_add(lines.iter().filter(|byte| **byte == b'\n').count() as u64, Relaxed);
             }

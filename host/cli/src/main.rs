@@ -9,6 +9,8 @@ mod key;
 mod log_queue;
 mod plugin;
 mod prompts;
+mod run;
+mod schema;
 mod serve;
 mod signals;
 mod telemetry;
@@ -53,6 +55,7 @@ fn run(Arguments { source, command }: Arguments) -> anyhow::Result<ExitCode> {
     // The exporters block, so they start and stop outside the runtime.
     let telemetry = match &command {
         Command::Serve(serve) => Telemetry::for_server(serve.log_format)?,
+        Command::Run(_) => Telemetry::for_run(run::Data::open()?.log()?)?,
         Command::Chat(_) => Telemetry::for_call()?,
         _ => Telemetry::none(),
     };
@@ -70,6 +73,8 @@ fn run(Arguments { source, command }: Arguments) -> anyhow::Result<ExitCode> {
                 )
                 .await
             }
+            Command::Run(run) => run::run(&source, run, &telemetry).await,
+            Command::Schema(schema) => schema::run(&schema),
             Command::Validate => validate::run(&source).await,
             Command::Key(command) => key::run(&command),
             Command::Prompts(command) => prompts::run(&source, &command),

@@ -36,6 +36,7 @@ pub(crate) async fn run(
     for notice in baluster.models().iter().filter_map(deployment::echo_notice) {
         tracing::info!("{notice}");
     }
+    baluster.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     let plugins: Vec<_> = baluster.plugins().into_iter().map(|plugin| plugin.name).collect();
     tracing::info!(address = %listener.local_addr()?, plugins = plugins.join(", "), "listening");
     gateway.serve(listener, stop).await;

@@ -1,5 +1,6 @@
 //! Installs the process's log, metrics and traces. The library itself installs no global.
 
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
@@ -44,7 +45,7 @@ impl Telemetry {
 
     pub(crate) fn for_server(format: Option<LogFormat>) -> anyhow::Result<Self> {
         let default = if io::stderr().is_terminal() { LogFormat::Text } else { LogFormat::Json };
-        let log = LogQueue::start()?;
+        let log = LogQueue::start(io::stderr())?;
         install_log(format.unwrap_or(default), LevelFilter::INFO, Arc::clone(&log));
         let telemetry = Self { log: Some(Arc::clone(&log)), ..Self::default() }.export(true)?;
         global::meter("baluster")
@@ -54,6 +55,13 @@ impl Telemetry {
             .with_callback(move |counter| counter.observe(log.dropped(), &[]))
             .build();
         Ok(telemetry)
+    }
+
+    /// Exports nothing, since any `OTEL_*` variables are meant for the program that is run.
+    pub(crate) fn for_run(file: File) -> anyhow::Result<Self> {
+        let log = LogQueue::start(file)?;
+        install_log(LogFormat::Json, LevelFilter::INFO, Arc::clone(&log));
+        Ok(Self { log: Some(log), ..Self::default() })
     }
 
     fn export(mut self, prometheus: bool) -> anyhow::Result<Self> {

@@ -32,6 +32,32 @@ pub(crate) async fn run(source: &Source) -> anyhow::Result<ExitCode> {
     for model in baluster.models() {
         writeln!(out, "  {} ({})", model.name(), model.provider_name())?;
     }
+    for coverage in baluster.coverage() {
+        match &coverage.caller {
+            Some(caller) => writeln!(out, "caller {}:", caller.name)?,
+            None => writeln!(out, "any caller, with no key:")?,
+        }
+        for (unit, budget) in
+            [("requests", coverage.request_budget), ("tokens", coverage.token_budget)]
+        {
+            if let Some(budget) = budget {
+                writeln!(
+                    out,
+                    "  at most {} {unit} in {}",
+                    budget.tokens,
+                    humantime::format_duration(budget.window)
+                )?;
+            }
+        }
+        for (model, plugins) in &coverage.models {
+            writeln!(
+                out,
+                "  {model}: {}",
+                if plugins.is_empty() { "no plugin".into() } else { plugins.join(", ") }
+            )?;
+        }
+    }
+    baluster.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     for prompt in baluster.prompts() {
         writeln!(out, "prompt {} for {}", prompt.id(), prompt.model())?;
         if baluster.model(prompt.model()).is_none() {
@@ -53,12 +79,15 @@ fn facts(plugin: &PluginSummary) -> Vec<String> {
         plugin.hooks.join(", ")
     };
     let mut facts = vec![format!("{mode}: {hooks}")];
+    facts.extend(plugin.policy.as_ref().map(|policy| format!("policy {policy}")));
     facts.extend(plugin.reading.map(|reading| match reading {
         Reading::Incremental => "streams: incremental, exactly as buffered".into(),
         Reading::Whole => "streams: whole, each text is held until it is complete".into(),
         _ => format!("streams: window of {} bytes, a longer match can slip through", plugin.window),
     }));
     let flags = [
+        (plugin.is_candidate, "it sees the same text as the plugin that it would replace"),
+        (plugin.reply.is_some(), "its blocks are answered with its reply"),
         (plugin.restores, "its masks are restored in answers"),
         (plugin.skipped_on_error, "it is skipped when it fails"),
         (plugin.networked, "it has an http grant"),

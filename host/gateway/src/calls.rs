@@ -2,7 +2,7 @@
 
 use axum::extract::Request;
 use axum::response::Response;
-use baluster::{Error, Model, Record};
+use baluster::{Error, Record};
 use baluster_chat::api::Operation;
 use baluster_chat::wire::{Body, Call, Codec};
 use http::HeaderMap;
@@ -14,12 +14,19 @@ use crate::admission::Admitted;
 use crate::gateway::Gateway;
 use crate::respond;
 
-pub(crate) async fn handle(
-    gateway: Gateway,
-    codec: &'static dyn Codec,
-    operation: Operation,
-    request: Request,
-) -> Response {
+/// What a route says about its calls.
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub(crate) codec: &'static dyn Codec,
+    pub(crate) operation: Operation,
+    /// The provider whose own paths these are.
+    pub(crate) provider: Option<&'static str>,
+    /// The model that its path names, which wins over the body's.
+    pub(crate) model: Option<String>,
+}
+
+pub(crate) async fn handle(gateway: Gateway, route: Route, request: Request) -> Response {
+    let Route { codec, operation, .. } = route;
     let record = gateway.0.baluster.open_record(match operation {
         Operation::CountTokens => "count_tokens",
         Operation::Compact => "compact",
@@ -27,7 +34,7 @@ pub(crate) async fn handle(
     });
     let response = tokio::select! {
         biased;
-        response = call(&gateway, codec, operation, request, &record) => response,
+        response = call(&gateway, route, request, &record) => response,
         // The record gets no end, so the call is audited as canceled.
         error = gateway.cut_off() => Ok(respond::error(codec, &error)),
     };
@@ -36,20 +43,23 @@ pub(crate) async fn handle(
 
 async fn call(
     gateway: &Gateway,
-    codec: &'static dyn Codec,
-    operation: Operation,
+    Route { codec, operation, provider, model }: Route,
     request: Request,
     record: &Record,
 ) -> Result<Response, Error> {
     // Anthropic's clients select its beta routes with this. Any other parameter may hold text or a key.
     let beta =
         request.uri().query().is_some_and(|query| query.split('&').any(|it| it == "beta=true"));
-    let Admitted { caller, headers, body, permit } = gateway.admit(request, record).await?;
+    let Admitted { identity, headers, body, permit } = gateway.admit(request, record).await?;
     let mut call = Call::new(codec, body);
-    (call.operation, call.info.caller) = (operation, caller);
+    (call.operation, call.info.caller, call.login) = (operation, identity.caller, identity.login);
     call.query = beta.then(|| "beta=true".into());
     call.lease = permit.lease.clone();
     call.read_facts();
+    if model.is_some() {
+        call.target.model = model;
+        call.api().write_target(&mut call.body, &call.target);
+    }
     if let Some(id) = headers.get("x-baluster-prompt") {
         let prompt = str::from_utf8(id.as_bytes())
             .ok()
@@ -76,7 +86,11 @@ async fn call(
         .then(|| TraceContextPropagator::new().extract(&Headers(&headers)));
     call.headers = headers;
 
-    let sending = choose(gateway, codec, call.target.model.as_deref())?.send(call, record);
+    let model = gateway.0.baluster.route(&call, provider, record)?;
+    if model.forwards_login() && !identity.has_own_header {
+        return Err(Error::Unauthorized);
+    }
+    let sending = model.send(call, record);
     let reply = match parent {
         Some(parent) => sending.with_context(parent).await,
         None => sending.await,
@@ -88,24 +102,6 @@ async fn call(
     response.headers_mut().extend(reply.headers);
 
     Ok(response)
-}
-
-/// The model that a request names, or the first that speaks its API.
-fn choose<'a>(
-    gateway: &'a Gateway,
-    codec: &dyn Codec,
-    named: Option<&str>,
-) -> Result<&'a Model, Error> {
-    let candidates = || gateway.0.baluster.models().iter().filter(|model| model.speaks(codec));
-    candidates().find(|model| named.is_none_or(|name| name == model.name())).ok_or_else(|| {
-        Error::ModelNotAllowed(match &candidates().map(Model::name).collect::<Vec<_>>()[..] {
-            [] => "no configured model has a provider that speaks this route's API".into(),
-            names => format!(
-                "that model is not configured for this route; use one of {}",
-                names.join(", ")
-            ),
-        })
-    })
 }
 
 struct Headers<'a>(&'a HeaderMap);

@@ -14,7 +14,15 @@ pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> 
         let admitted = gateway.admit(request, &record).await?;
         let mut sample =
             read(&admitted.body).map_err(|problem| Error::InvalidRequest(problem.into()))?;
-        sample.caller = admitted.caller;
+        sample.caller = admitted.identity.caller;
+        if let Some(name) = admitted.body["model"].as_str() {
+            let baluster = &gateway.0.baluster;
+            if baluster.model(name).is_none() || !baluster.may_use(sample.caller.as_deref(), name) {
+                let problem = "model names none of this caller's; /v1/models lists them";
+                return Err(Error::ModelNotAllowed(problem.into()));
+            }
+            sample.model = Some(name.into());
+        }
         let checked = gateway.0.baluster.check_recorded(&sample, &record).await?;
         let id = admitted.body["id"].to_serde().filter(|id: &serde_json::Value| !id.is_null());
         let report = serde_json::to_string(&checked.report(id.as_ref())).unwrap_or_default();
@@ -24,8 +32,8 @@ pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> 
 }
 
 fn read(body: &Json) -> Result<Sample, &'static str> {
-    if body.members().any(|(key, _)| !matches!(key, "id" | "text" | "role" | "answer")) {
-        return Err("the request has an unknown key; it takes text, role, answer and id");
+    if body.members().any(|(key, _)| !matches!(key, "id" | "text" | "role" | "answer" | "model")) {
+        return Err("the request has an unknown key; it takes text, role, answer, model and id");
     }
     let text = body["text"].as_str().ok_or("text must be a string")?;
     // A caller cannot claim the role of a prompt contract, whose text is spared.

@@ -7,12 +7,16 @@ use baluster::{Baluster, Error};
 use baluster_chat::wire::Buffers;
 use tokio::sync::{Semaphore, watch};
 
+use crate::tls::Tls;
+
 /// The gateway of one deployment. Clones share its limits.
 #[derive(Clone)]
 pub struct Gateway(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) baluster: Baluster,
+    /// With an error here, no connection is served.
+    pub(crate) tls: Result<Option<Tls>, String>,
     pub(crate) calls: Arc<Semaphore>,
     pub(crate) buffers: Buffers,
     pub(crate) draining: AtomicBool,
@@ -28,6 +32,7 @@ impl Gateway {
         Self(Arc::new(Shared {
             buffers: Buffers::new(baluster.settings().server().max_buffered),
             out_of_time: watch::Sender::new(false),
+            tls: Tls::load(&baluster),
             baluster,
             calls,
             draining: AtomicBool::new(false),

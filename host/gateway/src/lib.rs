@@ -6,12 +6,15 @@ mod admission;
 mod calls;
 mod check;
 mod connections;
+mod encoding;
 mod gateway;
+mod identity;
 mod litellm;
 mod models;
 mod respond;
 mod routes;
 mod server;
+mod tls;
 mod upload;
 mod write_timeout;
 

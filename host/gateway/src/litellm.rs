@@ -23,7 +23,7 @@ pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> 
     let response = async {
         let admitted = gateway.admit(request, &record).await?;
         let mut sample = read(&admitted.body)?;
-        sample.caller = admitted.caller;
+        sample.caller = admitted.identity.caller;
         let verdict = match judge(&gateway, sample, &record).await {
             Err(ref error @ Error::Blocked(ref block)) => {
                 record.end(Err(error));

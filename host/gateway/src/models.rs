@@ -9,18 +9,24 @@ use baluster_chat::json::Json;
 use baluster_chat::object;
 use baluster_chat::wire::Codec;
 use baluster_openai::ChatCompletions;
+use http::request::Parts;
 use http::{HeaderMap, StatusCode};
 
 use crate::gateway::Gateway;
+use crate::identity::Identity;
 use crate::respond;
 
-pub(crate) async fn list(State(gateway): State<Gateway>, headers: HeaderMap) -> Response {
-    if let Err(error) = gateway.authenticate(&headers) {
-        return refuse(&headers, &error);
-    }
+pub(crate) async fn list(State(gateway): State<Gateway>, mut head: Parts) -> Response {
+    let baluster = &gateway.0.baluster;
+    let caller = match Identity::take(baluster, &mut head) {
+        Ok(identity) => identity.caller,
+        Err(error) => return refuse(&head.headers, &error),
+    };
     let mut listed: Vec<Json> = Vec::new();
-    for model in gateway.0.baluster.models() {
-        if listed.iter().all(|other| other["id"].text() != model.name()) {
+    // A client would send a family's pattern as a name.
+    for model in baluster.current_models().iter().filter(|model| !model.is_family()) {
+        let is_new = listed.iter().all(|other| other["id"].text() != model.name());
+        if is_new && baluster.may_use(caller.as_deref(), model.name()) {
             listed.push(entry(model));
         }
     }
@@ -33,12 +39,17 @@ pub(crate) async fn list(State(gateway): State<Gateway>, headers: HeaderMap) -> 
 pub(crate) async fn one(
     State(gateway): State<Gateway>,
     Path(name): Path<String>,
-    headers: HeaderMap,
+    mut head: Parts,
 ) -> Response {
-    match (gateway.authenticate(&headers), gateway.0.baluster.model(&name)) {
-        (Err(error), _) => refuse(&headers, &error),
-        (_, Some(model)) => respond::json(entry(&model).encode()),
-        (_, None) => {
+    let baluster = &gateway.0.baluster;
+    let (identity, headers) = (Identity::take(baluster, &mut head), head.headers);
+    let usable = |it: Identity| {
+        baluster.model(&name).filter(|_| baluster.may_use(it.caller.as_deref(), &name))
+    };
+    match identity.map(usable) {
+        Err(error) => refuse(&headers, &error),
+        Ok(Some(model)) => respond::json(entry(&model).encode()),
+        Ok(None) => {
             let problem = "that model is not configured; /v1/models lists those that are";
             let mut response = refuse(&headers, &Error::ModelNotAllowed(problem.into()));
             *response.status_mut() = StatusCode::NOT_FOUND;

@@ -7,10 +7,10 @@ use axum::body::{Body, Bytes};
 use axum::response::Response;
 use baluster::{Error, Record};
 use baluster_chat::object;
-use baluster_chat::wire::{Codec, Frame, Frames, Purpose};
+use baluster_chat::wire::{AnyApi, Codec, Frame, Frames, Purpose};
 use futures_util::{FutureExt, StreamExt};
-use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
-use http::{HeaderValue, StatusCode};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, UPGRADE, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use crate::admission::Permit;
 
@@ -46,7 +46,7 @@ pub(crate) fn error(codec: &dyn Codec, error: &Error) -> Response {
     headers.insert("x-baluster-error", HeaderValue::from_static(error.code()));
     match error {
         Error::Provider(provider) => headers.extend(provider.headers.clone()),
-        Error::BudgetExhausted { retry_after, .. } => {
+        Error::BudgetExhausted { retry_after, .. } | Error::TooManyRequests { retry_after, .. } => {
             _ = headers.insert(RETRY_AFTER, retry_after.as_secs().into())
         }
         Error::Overloaded(_) => _ = headers.insert(RETRY_AFTER, 1.into()),
@@ -107,6 +107,14 @@ fn describe(response: &mut Response, record: &Record) {
     {
         response.headers_mut().insert("x-baluster-skipped", list);
     }
+    if let Some(block) = record.replied() {
+        let plugin =
+            String::from_iter(url::form_urlencoded::byte_serialize(block.plugin.as_bytes()));
+        let value = HeaderValue::try_from(format!("{plugin}/{}", block.rule));
+        response
+            .headers_mut()
+            .extend(value.map(|value| (HeaderName::from_static("x-baluster-blocked"), value)));
+    }
     if record.cached() {
         response.headers_mut().insert("x-baluster-cache", HeaderValue::from_static("hit"));
     }
@@ -140,7 +148,10 @@ pub(crate) fn events(
             match next {
                 Some(Ok(batch)) if batch.is_empty() => chunk.push_str(": keep-alive\n\n"),
                 Some(Ok(batch)) => batch.iter().for_each(|frame| write(frame, &mut chunk)),
-                Some(Err(error)) => break write(&codec.error_frame(&error), &mut chunk),
+                Some(Err(error)) => {
+                    write(&codec.error_frame(&error), &mut chunk);
+                    break AnyApi::new(codec).after_error(&error).iter().for_each(|frame| write(frame, &mut chunk));
+                }
                 None => break chunk.extend(codec.terminator().into_iter().flat_map(|data| ["data: ", data, "\n\n"])),
             }
         }
@@ -162,10 +173,21 @@ fn write(frame: &Frame, chunk: &mut String) {
     chunk.push_str("\n\n");
 }
 
-pub(crate) async fn not_found() -> (StatusCode, Response) {
-    let message = "Baluster governs no such method and path, and proxies nothing uninspected; \
-                   an OpenAI client's base URL ends in /v1, and an Anthropic client's does not";
+pub(crate) async fn not_found(headers: HeaderMap) -> (StatusCode, Response) {
+    let wants_socket =
+        headers.get(UPGRADE).is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"websocket"));
+    // On any other status, Codex tries the upgrade again and again before it falls back.
+    let (status, message) = if wants_socket {
+        (
+            StatusCode::UPGRADE_REQUIRED,
+            "Baluster does not serve WebSockets; send the call as a POST",
+        )
+    } else {
+        let message = "Baluster governs no such method and path, and proxies nothing uninspected; \
+                       an OpenAI client's base URL ends in /v1, and an Anthropic client's does not";
+        (StatusCode::NOT_FOUND, message)
+    };
     let body =
         object! {"type": "error", "error": object! {"type": "not_found_error", "message": message}};
-    (StatusCode::NOT_FOUND, json(body.encode()))
+    (status, json(body.encode()))
 }

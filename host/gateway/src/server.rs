@@ -13,18 +13,25 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tokio::time::{sleep, timeout};
 
 use crate::connections::{Activity, Connections};
 use crate::gateway::Gateway;
 use crate::routes::router;
+use crate::tls::Tls;
 use crate::write_timeout::WriteTimeout;
 
 /// The most bytes in a request's line and headers, which is also what a connection buffers.
 const MAX_HEADERS: usize = 64 << 10;
 /// How long the calls that are cut off have to tell their clients.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// A connection, with or without TLS.
+trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
 /// Why the gateway does not listen.
 #[derive(Debug, thiserror::Error)]
@@ -41,11 +48,15 @@ pub enum ListenError {
         "cannot listen on {0}: {1}; choose another host and port with --listen or server.listen"
     )]
     Unavailable(String, io::Error),
+    /// The certificate or its key cannot be used.
+    #[error("{0}")]
+    Tls(String),
 }
 
 impl Gateway {
     /// Resolves `address`, and checks that it is safe to listen there.
     pub async fn resolve(&self, address: &str) -> Result<SocketAddr, ListenError> {
+        self.0.tls.as_ref().map_err(|problem| ListenError::Tls(problem.clone()))?;
         let found = lookup_host(address)
             .await
             .and_then(|mut all| all.next().ok_or(io::ErrorKind::NotFound.into()));
@@ -118,7 +129,9 @@ impl Gateway {
                 }
             };
             _ = stream.set_nodelay(true);
-            let stream = TokioIo::new(WriteTimeout::new(stream, limit));
+            let Ok(tls) = self.0.tls.as_ref().map(|tls| tls.as_ref().map(Tls::acceptor)) else {
+                continue;
+            };
             let (activity, routes) =
                 (Activity::default(), TowerToHyperService::new(router.clone()));
             let carried = activity.clone();
@@ -127,9 +140,18 @@ impl Gateway {
                 request.extensions_mut().insert(carried.clone());
                 routes.call(request)
             });
-            let (connection, watcher) = (http.serve_connection(stream, service), watcher());
+            let (http, watcher) = (http.clone(), watcher());
             // A client that breaks its connection is no fault of the gateway.
             connections.add(activity, async move {
+                let stream = WriteTimeout::new(stream, limit);
+                let stream: Box<dyn Socket> = match tls {
+                    Some(tls) => match timeout(limit, Box::pin(tls.accept(stream))).await {
+                        Ok(Ok(stream)) => Box::new(stream),
+                        _ => return,
+                    },
+                    None => Box::new(stream),
+                };
+                let connection = http.serve_connection(TokioIo::new(stream), service);
                 _ = match watcher {
                     Some(watcher) => watcher.watch(connection).await,
                     None => connection.await,

@@ -9,6 +9,8 @@ use baluster_chat::wire::{Buffers, Lease, Purpose};
 use http_body_util::BodyExt;
 use tokio::time::{Instant, timeout_at};
 
+use crate::encoding::Encoding;
+
 /// How often a body's pace is looked at.
 const TICK: Duration = Duration::from_secs(1);
 /// So much of a body may be read before it is counted: no more than its connection buffers anyway.
@@ -21,11 +23,22 @@ const MOST_STRINGS: usize = 200_000;
 
 pub(crate) async fn read(
     body: &mut Body,
+    encoding: Option<Encoding>,
     limits: &ServerSettings,
     buffers: &Buffers,
 ) -> Result<(Json, Lease), Error> {
     let lease = buffers.lease();
-    let bytes = collect(body, limits, buffers, &lease).await?;
+    let mut bytes = collect(body, limits, buffers, &lease).await?;
+    if let Some(encoding) = encoding {
+        let (limit, lease) = (limit(limits).0, lease.clone());
+        let unpacked =
+            tokio::task::spawn_blocking(move || encoding.unpack(&bytes, limit, &lease)).await;
+        bytes = unpacked
+            .map_err(|_| Error::Overloaded("this gateway is shutting down; try again".into()))??;
+        if bytes.len() > limit {
+            return Err(too_large(limits));
+        }
+    }
     // By its quotes, a string is counted even inside a tool's JSON.
     let strings = (memchr::memchr_iter(b'"', &bytes).count() / 2).min(MOST_STRINGS);
     let weight = Lease::COPIES * bytes.len() + STRING_BYTES * strings;
@@ -42,6 +55,16 @@ pub(crate) async fn read(
     Ok((body, lease))
 }
 
+/// The most bytes in a body, and the setting that says so.
+fn limit(limits: &ServerSettings) -> (usize, &'static str) {
+    (limits.max_body, "max_body").min((limits.max_buffered, "max_buffered"))
+}
+
+fn too_large(limits: &ServerSettings) -> Error {
+    let (limit, setting) = limit(limits);
+    Error::TooLarge(format!("the request's body is over the {setting} of {limit} bytes"))
+}
+
 fn count_values(value: &Json) -> usize {
     let inside = value.items().iter().chain(value.members().map(|(_, value)| value));
     1 + inside.map(count_values).sum::<usize>()
@@ -53,12 +76,10 @@ async fn collect(
     buffers: &Buffers,
     lease: &Lease,
 ) -> Result<Vec<u8>, Error> {
-    let (limit, setting) = (limits.max_body, "max_body").min((limits.max_buffered, "max_buffered"));
-    let too_large =
-        || Error::TooLarge(format!("the request's body is over the {setting} of {limit} bytes"));
+    let limit = limit(limits).0;
     let announced =
         usize::try_from(body.size_hint().lower()).ok().filter(|length| *length <= limit);
-    let announced = announced.ok_or_else(too_large)?;
+    let announced = announced.ok_or_else(|| too_large(limits))?;
     // What does not fit now is refused before it is sent. But an announcement alone claims nothing.
     if announced > UNCOUNTED {
         buffers.lease().resize(Lease::COPIES * announced, Purpose::Request)?;
@@ -78,7 +99,7 @@ async fn collect(
         };
         let length = bytes.len() + data.len();
         if length > limit {
-            return Err(too_large());
+            return Err(too_large(limits));
         }
         if length > bytes.capacity() {
             let capacity = (2 * bytes.capacity())

@@ -22,6 +22,8 @@ pub use limit::MAX_ANSWER;
 use crate::limit::oversized;
 
 const MAX_ERROR_BODY: usize = 1 << 20;
+/// A shorter one is a dummy, such as `x`, and replacing it would garble an error.
+const SHORTEST_LOGIN: usize = 8;
 
 /// A connection pool to one provider.
 #[derive(Debug)]
@@ -84,21 +86,24 @@ impl Transport {
             url.query_pairs_mut().extend_pairs(url::form_urlencoded::parse(query.as_bytes()));
         }
         let mut headers = self.credentials.clone();
+        headers.extend(call.login.clone());
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         for &name in forwarded {
             for value in call.headers.get_all(name) {
                 headers.append(name, value.clone());
             }
         }
+        headers.extend(std::mem::take(&mut call.extra_headers));
         let retries = if retry::is_clients_retry(&call.headers) { 0 } else { self.retries };
         let (api, streams) = (call.api(), call.target.stream);
-        let Call { codec, body, operation, deadline, lease, .. } = call;
+        let Call { codec, body, login, operation, deadline, lease, .. } = call;
         let encoded = bytes::Bytes::from(body.encode());
         drop(body);
 
         let attempt = || {
             self.attempt(
                 self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()),
+                &login,
             )
         };
         let response = retry::send(attempt, retries, deadline).await?;
@@ -127,10 +132,11 @@ impl Transport {
     async fn attempt(
         &self,
         request: reqwest::RequestBuilder,
+        login: &HeaderMap,
     ) -> Result<reqwest::Response, ProviderError> {
         match request.send().await {
             Ok(response) if response.status().is_success() => Ok(response),
-            Ok(response) => Err(self.refusal(response).await),
+            Ok(response) => Err(self.refusal(response, login).await),
             Err(error) if error.is_connect() => {
                 let mut error = broken("could not be reached", error);
                 error.problem += "; check the model's endpoint, and that its server runs";
@@ -141,7 +147,7 @@ impl Transport {
         }
     }
 
-    async fn refusal(&self, response: reqwest::Response) -> ProviderError {
+    async fn refusal(&self, response: reqwest::Response, login: &HeaderMap) -> ProviderError {
         let (status, mut headers) = (response.status(), relayed(response.headers()));
         if status.is_redirection() {
             retry::forbid(&mut headers);
@@ -156,8 +162,10 @@ impl Transport {
         let body = read(response, MAX_ERROR_BODY, &Lease::default()).await.unwrap_or_default();
         let mut body = String::from_utf8_lossy(&body).into_owned();
         // Some servers quote the key that they reject.
-        if let Some(key) = &self.key {
-            body = body.replace(key.expose_secret(), "[redacted-key]");
+        let callers = login.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
+        let callers = callers.filter(|key| key.len() >= SHORTEST_LOGIN);
+        for key in self.key.iter().map(ExposeSecret::expose_secret).chain(callers) {
+            body = body.replace(key, "[redacted-key]");
         }
         error.body = Json::parse(body).ok().filter(|body| body.is_object() || body[0].is_object());
         // A proxy that gave up waiting says nothing of what the model behind it did.

@@ -1,8 +1,8 @@
 //! Finds stock prompt-injection phrases in requests, and blocks answers by pattern.
 
 use baluster_sdk::{
-    AnswerGuardrail, Call, Edit, Faults, Hook, Kind, Patterns, Piece, Plugin, Reading, Redactor,
-    RequestGuardrail, Result, Review, Role, Segment, Verdict,
+    AnswerGuardrail, Call, Edit, Faults, Hook, Kind, LatestTurn, Patterns, Piece, Plugin, Reading,
+    Redactor, RequestGuardrail, Result, Review, Role, Segment, Verdict,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,6 +33,8 @@ const MARKERS: [(&str, &str); 8] = [
 struct Settings {
     /// What to do with an injection marker in a request.
     injection_mode: Mode,
+    /// Stock markers to leave out, by name.
+    disabled_markers: Vec<String>,
     /// Regular expressions that count as markers too, in any letter case.
     additional_request_patterns: Vec<String>,
     /// Regular expressions that block an answer, in any letter case and in every mode.
@@ -41,7 +43,7 @@ struct Settings {
     placeholder: String,
     /// Whose text is searched for markers.
     roles: Vec<Role>,
-    /// Block only for the latest turn. Redaction always covers the whole history.
+    /// Block only for the last user message or tool results, and redact earlier markers.
     latest_turn_only: bool,
 }
 
@@ -49,6 +51,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             injection_mode: Mode::Redact,
+            disabled_markers: Vec::new(),
             additional_request_patterns: Vec::new(),
             blocked_response_patterns: Vec::new(),
             placeholder: "[redacted-instruction]".into(),
@@ -77,14 +80,26 @@ impl Plugin for ContentPolicy {
 
     fn configure(settings: Settings) -> Result<Self, Faults> {
         // An ASCII boundary keeps the search on the fast automaton when the text is not ASCII.
-        let stock = MARKERS.map(|(rule, phrase)| {
-            (rule.to_owned(), phrase.replace(' ', r"\s+").replace('~', r"(?-u:\b)"))
-        });
+        let is_disabled =
+            |rule: &str| settings.disabled_markers.iter().any(|it| it.eq_ignore_ascii_case(rule));
+        let stock =
+            MARKERS.into_iter().filter(|(rule, _)| !is_disabled(rule)).map(|(rule, phrase)| {
+                (rule.to_owned(), phrase.replace(' ', r"\s+").replace('~', r"(?-u:\b)"))
+            });
         let added = indexed("additional_request_patterns", &settings.additional_request_patterns);
         let blocked = indexed("blocked_response_patterns", &settings.blocked_response_patterns);
         let mut faults = Faults::default();
-        let markers = faults.keep(Patterns::ignoring_case(stock.into_iter().chain(added)));
+        let markers = faults.keep(Patterns::ignoring_case(stock.chain(added)));
         let blocked_answers = faults.keep(Patterns::ignoring_case(blocked));
+        for (index, name) in settings.disabled_markers.iter().enumerate() {
+            if !MARKERS.iter().any(|(rule, _)| name.eq_ignore_ascii_case(rule)) {
+                let known = MARKERS.map(|(rule, _)| rule).join(", ");
+                faults.add(
+                    format_args!("disabled_markers[{index}]"),
+                    format!("is not one of {known}"),
+                );
+            }
+        }
         if settings.roles.is_empty() {
             faults.add("roles", "is empty; name a role, or set injection_mode = \"off\"");
         }
@@ -98,6 +113,9 @@ impl Plugin for ContentPolicy {
 
     fn uses(&self, hook: Hook) -> bool {
         match hook {
+            Hook::Redactor if self.settings.injection_mode == Mode::Block => {
+                self.settings.latest_turn_only
+            }
             Hook::Redactor => self.settings.injection_mode == Mode::Redact,
             Hook::RequestGuardrail => self.settings.injection_mode == Mode::Block,
             _ => !self.blocked_answers.is_empty(),
@@ -117,15 +135,19 @@ impl ContentPolicy {
 
 impl Redactor for ContentPolicy {
     fn redact(&self, _: &Call, segments: &[Segment]) -> Result<Vec<Edit>> {
-        let searched = segments.iter().filter(|segment| self.searches(segment));
+        let (latest, blocks) =
+            (LatestTurn::of(segments), self.settings.injection_mode == Mode::Block);
+        let searched =
+            segments.iter().filter(|it| self.searches(it) && !(blocks && latest.holds(it)));
         Ok(self.markers.redact(searched, &self.settings.placeholder))
     }
 }
 
 impl RequestGuardrail for ContentPolicy {
     fn check_request(&self, _: &Call, segments: &[Segment]) -> Result<Verdict> {
-        let first = if self.settings.latest_turn_only { latest_turn(segments) } else { 0 };
-        let recent = segments.iter().filter(|s| s.message.is_none_or(|message| message >= first));
+        let latest = LatestTurn::of(segments);
+        let recent =
+            segments.iter().filter(|it| !self.settings.latest_turn_only || latest.holds(it));
         Ok(self.markers.block(recent.filter(|segment| self.searches(segment))))
     }
 }
@@ -147,14 +169,6 @@ fn indexed(setting: &str, patterns: &[String]) -> Vec<(String, String)> {
     let named =
         |(index, pattern): (usize, &String)| (format!("{setting}[{index}]"), pattern.clone());
     patterns.iter().enumerate().map(named).collect()
-}
-
-/// The first message after the model's last reply to an earlier turn. Assistant text that trails
-/// the user's, such as a prefill, does not make the user's message history.
-fn latest_turn(segments: &[Segment]) -> u32 {
-    let messages = |role| segments.iter().filter(move |s| s.role == role).filter_map(|s| s.message);
-    let last_user = messages(Role::User).max().unwrap_or(0);
-    messages(Role::Assistant).filter(|message| *message < last_user).max().map_or(0, |m| m + 1)
 }
 
 #[cfg(test)]

@@ -21,8 +21,31 @@ fn a_prefill_does_not_hide_the_latest_turn() {
     };
     let (marker, reply) = ((Role::User, "developer mode"), (Role::Assistant, "No."));
     assert!(allowed(&[marker, reply, (Role::User, "Hello")]));
-    assert!(!allowed(&[marker, (Role::User, "Hello")]));
+    assert!(allowed(&[marker, (Role::User, "Hello")]));
     assert!(!allowed(&[marker, reply]));
+}
+
+#[test]
+fn a_single_marker_can_be_left_out() {
+    let without = |name: &str| {
+        ContentPolicy::configure(Settings {
+            disabled_markers: vec![name.into()],
+            ..Settings::default()
+        })
+    };
+    let text = "developer mode, do anything now";
+    let edits = without("Developer-Mode")
+        .unwrap()
+        .redact(&Call::default(), &[Segment::user(text)])
+        .unwrap();
+    assert_eq!(apply(text, &edits), "developer mode, [redacted-instruction]");
+    assert!(
+        without("developer")
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("disabled_markers[0]: is not one of")
+    );
 }
 
 #[test]

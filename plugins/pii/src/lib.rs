@@ -20,6 +20,7 @@ use baluster_sdk::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wildmatch::WildMatchPattern;
 
 use crate::detector::{Detector, Identifier};
 
@@ -30,7 +31,7 @@ struct Settings {
     kinds: Vec<Identifier>,
     /// Whose text is masked in a request. The default is every role but `instructions`.
     roles: Option<Vec<Role>>,
-    /// Values to keep, in any letter case and, for numbers, any grouping.
+    /// Values to keep, in any letter case and, for numbers, any grouping. A `*` stands for any text.
     allow: Vec<String>,
     /// Mask answers too.
     answers: bool,
@@ -49,6 +50,7 @@ struct Pii {
     roles: Option<Vec<Role>>,
     /// Sorted, and spelled by [`comparable`].
     allowed: Vec<String>,
+    allowed_patterns: Vec<WildMatchPattern<'*', '\0'>>,
     answers: bool,
 }
 
@@ -63,12 +65,22 @@ impl Plugin for Pii {
         if roles.as_ref().is_some_and(Vec::is_empty) && !answers {
             faults.add("roles", "is empty; name a role, or set answers = true");
         }
-        for (index, _) in allow.iter().enumerate().filter(|(_, value)| value.trim().is_empty()) {
-            faults.add(format_args!("allow[{index}]"), "is blank; write a value or remove it");
+        for (index, value) in allow.iter().enumerate() {
+            if !value.contains(char::is_alphanumeric) && value.trim() != "::" {
+                faults.add(
+                    format_args!("allow[{index}]"),
+                    "is blank, or would keep everything; write a value or remove it",
+                );
+            }
         }
-        let mut allowed: Vec<String> = allow.iter().map(|value| comparable(value)).collect();
+        let (patterns, values): (Vec<_>, Vec<_>) =
+            allow.iter().partition(|value| value.contains('*'));
+        let mut allowed: Vec<String> = values.iter().map(|value| comparable(value)).collect();
         allowed.sort_unstable();
-        let pii = Self { detector: Detector::new(kinds), roles, allowed, answers };
+        let allowed_patterns =
+            patterns.iter().map(|it| WildMatchPattern::new(&comparable(it))).collect();
+        let pii =
+            Self { detector: Detector::new(kinds), roles, allowed, allowed_patterns, answers };
         if faults.is_empty() { Ok(pii) } else { Err(faults) }
     }
 
@@ -83,8 +95,11 @@ impl Plugin for Pii {
 impl Pii {
     fn edit(&self, segment: &Segment, Match { rule, range, .. }: Match<'_>) -> Option<Edit> {
         let value = segment.text.get(range.clone()).filter(|_| self.detector.wants(rule))?;
-        let kept =
-            !self.allowed.is_empty() && self.allowed.binary_search(&comparable(value)).is_ok();
+        let kept = self.allowed.len() + self.allowed_patterns.len() > 0 && {
+            let value = comparable(value);
+            self.allowed.binary_search(&value).is_ok()
+                || self.allowed_patterns.iter().any(|it| it.matches(&value))
+        };
         (!kept).then(|| segment.edit(range, rule, ["[redacted-", rule, "]"].concat()))
     }
 }
@@ -129,10 +144,12 @@ fn is_editable(segment: &Segment) -> bool {
 fn comparable(value: &str) -> String {
     let plain = value.trim().chars().map(plain::fold).flat_map(char::to_lowercase);
     let plain: String = plain.collect();
-    if plain.contains('@') || plain.parse::<std::net::IpAddr>().is_ok() {
+    // `10.*` and `*.example.org` are patterns of addresses too.
+    let is_address_pattern = plain.contains('*') && plain.contains(['.', ':']);
+    if is_address_pattern || plain.contains('@') || plain.parse::<std::net::IpAddr>().is_ok() {
         return plain;
     }
-    plain.chars().filter(|c| c.is_alphanumeric()).collect()
+    plain.chars().filter(|c| c.is_alphanumeric() || *c == '*').collect()
 }
 
 #[cfg(test)]

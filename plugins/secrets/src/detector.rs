@@ -5,7 +5,7 @@ use std::ops::Range;
 use baluster_sdk::{Match, Reader, Scanner};
 
 use crate::token::Tokens;
-use crate::{assignment, jwt, private_key, url};
+use crate::{assignment, jwt, key_lines, private_key, url};
 
 /// Every secret starts in a run of at least this many printable ASCII characters.
 const SHORTEST_RUN: usize = 8;
@@ -66,6 +66,7 @@ impl Detector {
             .or_else(|| jwt::end(text, at, behind).map(|end| ("jwt", end)));
         url::password_end(text, at, behind)
             .map(|end| ("url-password", end))
+            .or_else(|| key_lines::at(text, at, behind))
             .or(known)
             .or_else(|| assignment::at(text, at, behind))
     }

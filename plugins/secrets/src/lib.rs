@@ -7,6 +7,7 @@ mod assignment;
 mod detector;
 mod formats;
 mod jwt;
+mod key_lines;
 mod name;
 mod private_key;
 mod token;
@@ -14,11 +15,12 @@ mod url;
 mod value;
 
 use baluster_sdk::{
-    AnswerGuardrail, Call, Edit, Faults, Hook, Kind, Match, Piece, Plugin, Reading, Redactor,
-    RequestGuardrail, Result, Review, Role, Scanner, Segment, Verdict,
+    AnswerGuardrail, Call, Edit, Faults, Hook, Kind, LatestTurn, Match, Piece, Plugin, Reading,
+    Redactor, RequestGuardrail, Result, Review, Role, Scanner, Segment, Verdict,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wildmatch::WildMatchPattern;
 
 use crate::detector::Detector;
 
@@ -29,7 +31,9 @@ const PLACEHOLDER: &str = "[redacted-secret]";
 struct Settings {
     /// What to do with a secret.
     action: Action,
-    /// Values to keep, spelled exactly.
+    /// Block only for the last user message or tool results, and redact earlier secrets.
+    latest_turn_only: bool,
+    /// Values to keep, spelled exactly. A `*` stands for any text.
     allow: Vec<String>,
     /// Search answers too.
     answers: bool,
@@ -46,6 +50,7 @@ enum Action {
 struct Secrets {
     settings: Settings,
     detector: Detector,
+    allowed: Vec<WildMatchPattern<'*', '\0'>>,
 }
 
 impl Plugin for Secrets {
@@ -53,11 +58,17 @@ impl Plugin for Secrets {
 
     fn configure(settings: Settings) -> Result<Self, Faults> {
         let mut faults = Faults::default();
-        for (index, _) in settings.allow.iter().enumerate().filter(|(_, v)| v.trim().is_empty()) {
-            faults.add(format_args!("allow[{index}]"), "is blank; write a value or remove it");
+        for (index, value) in settings.allow.iter().enumerate() {
+            if value.trim().trim_matches('*').is_empty() {
+                faults.add(
+                    format_args!("allow[{index}]"),
+                    "is blank, or all wildcards; write a value or remove it",
+                );
+            }
         }
         if faults.is_empty() {
-            Ok(Self { settings, detector: Detector::new() })
+            let allowed = settings.allow.iter().map(|value| WildMatchPattern::new(value)).collect();
+            Ok(Self { settings, detector: Detector::new(), allowed })
         } else {
             Err(faults)
         }
@@ -65,7 +76,9 @@ impl Plugin for Secrets {
 
     fn uses(&self, hook: Hook) -> bool {
         match hook {
-            Hook::Redactor => self.settings.action == Action::Redact,
+            Hook::Redactor => {
+                self.settings.action == Action::Redact || self.settings.latest_turn_only
+            }
             Hook::RequestGuardrail => self.settings.action == Action::Block,
             _ => self.settings.answers,
         }
@@ -75,7 +88,8 @@ impl Plugin for Secrets {
 impl Secrets {
     fn edit(&self, segment: &Segment, Match { rule, range, .. }: Match<'_>) -> Option<Edit> {
         let value = segment.text.get(range.clone())?;
-        let kept = self.settings.allow.iter().any(|allowed| allowed == value);
+        let kept =
+            rule == key_lines::PUBLIC || self.allowed.iter().any(|allowed| allowed.matches(value));
         (!kept).then(|| segment.edit(range, rule, PLACEHOLDER))
     }
 
@@ -85,8 +99,8 @@ impl Secrets {
             && (segment.kind != Kind::SignedReasoning || self.settings.action == Action::Block)
     }
 
-    fn edits(&self, segments: &[Segment]) -> impl Iterator<Item = Edit> {
-        segments.iter().filter(|segment| self.searches(segment)).flat_map(|segment| {
+    fn edits<'a>(&self, segments: impl Iterator<Item = &'a Segment>) -> impl Iterator<Item = Edit> {
+        segments.filter(|segment| self.searches(segment)).flat_map(|segment| {
             self.detector.find(segment).into_iter().filter_map(|found| self.edit(segment, found))
         })
     }
@@ -94,14 +108,20 @@ impl Secrets {
 
 impl Redactor for Secrets {
     fn redact(&self, _: &Call, segments: &[Segment]) -> Result<Vec<Edit>> {
-        Ok(self.edits(segments).collect())
+        let (latest, blocks) = (LatestTurn::of(segments), self.settings.action == Action::Block);
+        Ok(self.edits(segments.iter().filter(|it| !(blocks && latest.holds(it)))).collect())
     }
 }
 
 impl RequestGuardrail for Secrets {
     fn check_request(&self, _: &Call, segments: &[Segment]) -> Result<Verdict> {
+        // An earlier URL that the provider fetches cannot have been redacted, so it still blocks.
+        let latest = LatestTurn::of(segments);
+        let may_block = |it: &&Segment| {
+            !self.settings.latest_turn_only || latest.holds(it) || it.kind == Kind::Metadata
+        };
         Ok(self
-            .edits(segments)
+            .edits(segments.iter().filter(may_block))
             .next()
             .map_or(Verdict::Allow, |edit| blocked("request", &edit.rule)))
     }

@@ -16,10 +16,13 @@ use wildmatch::WildMatch;
 pub(crate) struct RuleSettings {
     /// The tools that it covers. May hold `*` and `?`.
     tool: String,
-    /// A JSON pointer to the value, such as `/to`. For a list, every item must pass.
-    pointer: String,
+    /// A JSON pointer to the value, such as `/to`. For a list, every item must pass. Without one,
+    /// the value is the call's whole input, as text.
+    pointer: Option<String>,
     /// A regular expression that the whole value must match.
     pattern: Option<String>,
+    /// A regular expression that must occur nowhere in the value.
+    forbid: Option<String>,
     /// The values that are allowed.
     one_of: Option<Vec<Value>>,
     /// The least number that is allowed.
@@ -35,6 +38,7 @@ pub(crate) struct Rule {
     name: String,
     tool: WildMatch,
     pattern: Option<Regex>,
+    forbidden: Option<Regex>,
     settings: RuleSettings,
 }
 
@@ -42,13 +46,19 @@ impl Rule {
     pub(crate) fn new(index: usize, settings: RuleSettings) -> Result<Self, Faults> {
         let name = format!("arguments[{index}]");
         let mut faults = Faults::default();
-        let RuleSettings { pointer, pattern, one_of, min, max, .. } = &settings;
+        let RuleSettings { pointer, pattern, forbid, one_of, min, max, .. } = &settings;
+        let pointer = pointer.as_deref().unwrap_or_default();
         if !pointer.is_empty() && !pointer.starts_with('/') {
             faults
                 .add(format!("{name}.pointer"), format!("must start with a slash: \"/{pointer}\""));
         }
-        if pattern.is_none() && one_of.is_none() && min.is_none() && max.is_none() {
-            faults.add(&name, "checks nothing; add pattern, one_of, min or max");
+        if pattern.is_none()
+            && forbid.is_none()
+            && one_of.is_none()
+            && min.is_none()
+            && max.is_none()
+        {
+            faults.add(&name, "checks nothing; add pattern, forbid, one_of, min or max");
         }
         if min.zip(*max).is_some_and(|(min, max)| min > max) {
             faults.add(&name, "min is above max");
@@ -60,22 +70,41 @@ impl Rule {
                 .map_err(|error| Faults::of(format!("{name}.pattern"), error))
         };
         let pattern = pattern.as_ref().and_then(|pattern| faults.keep(whole(pattern)));
+        let anywhere = |it: &String| {
+            Regex::new(it).map_err(|error| Faults::of(format!("{name}.forbid"), error))
+        };
+        let forbidden = forbid.as_ref().and_then(|forbid| faults.keep(anywhere(forbid)));
         let tool = WildMatch::new(&settings.tool);
-        if faults.is_empty() { Ok(Self { name, tool, pattern, settings }) } else { Err(faults) }
+        if faults.is_empty() {
+            Ok(Self { name, tool, pattern, forbidden, settings })
+        } else {
+            Err(faults)
+        }
     }
 
     pub(crate) fn covers(&self, tool: &str) -> bool {
         self.tool.matches(tool)
     }
 
-    pub(crate) fn violation(&self, arguments: &Value) -> Option<Verdict> {
-        let problem = match arguments.pointer(&self.settings.pointer) {
+    /// `parsed` is the `input` as JSON, if it is that.
+    pub(crate) fn violation(&self, input: &str, parsed: Option<&Value>) -> Option<Verdict> {
+        let (pointer, arguments) = match (self.settings.pointer.as_deref(), parsed) {
+            (None, _) | (Some(""), None) => {
+                let problem = self.problem(&input.into())?;
+                return Some(Verdict::block(&self.name, format!("the tool's input {problem}")));
+            }
+            (Some(pointer), Some(arguments)) => (pointer, arguments),
+            (Some(_), None) => {
+                let reason = "the tool call's arguments are not valid JSON, or repeat a key";
+                return Some(Verdict::block("invalid-arguments", reason));
+            }
+        };
+        let problem = match arguments.pointer(pointer) {
             None | Some(Value::Null) => (!self.settings.optional).then_some("is missing"),
             Some(Value::Array(items)) => items.iter().find_map(|item| self.problem(item)),
             Some(value) => self.problem(value),
         }?;
-        let reason = format!("the tool argument at \"{}\" {problem}", self.settings.pointer);
-        Some(Verdict::block(&self.name, reason))
+        Some(Verdict::block(&self.name, format!("the tool argument at \"{pointer}\" {problem}")))
     }
 
     fn problem(&self, value: &Value) -> Option<&'static str> {
@@ -89,6 +118,9 @@ impl Rule {
         let range = min.unwrap_or(f64::NEG_INFINITY)..=max.unwrap_or(f64::INFINITY);
         if !self.pattern.as_ref().is_none_or(matches) {
             Some("does not match its pattern")
+        } else if self.forbidden.as_ref().is_some_and(|it| value.as_str().is_none() || matches(it))
+        {
+            Some("holds what is forbidden, or is no string")
         } else if !one_of.as_ref().is_none_or(|allowed| allowed.iter().any(equals)) {
             Some("is not one of the allowed values")
         } else if min.or(*max).is_some() && !value.as_f64().is_some_and(|n| range.contains(&n)) {

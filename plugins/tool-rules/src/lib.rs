@@ -70,11 +70,10 @@ impl ToolCallGuardrail for ToolRules {
         if rules.peek().is_none() {
             return Ok(Verdict::Allow);
         }
-        let Some(arguments) = arguments::parse(&call.arguments) else {
-            let reason = "the tool call's arguments are not valid JSON, or repeat a key";
-            return Ok(Verdict::block("invalid-arguments", reason));
-        };
-        Ok(rules.find_map(|rule| rule.violation(&arguments)).unwrap_or(Verdict::Allow))
+        let parsed = arguments::parse(&call.arguments);
+        Ok(rules
+            .find_map(|rule| rule.violation(&call.arguments, parsed.as_ref()))
+            .unwrap_or(Verdict::Allow))
     }
 }
 

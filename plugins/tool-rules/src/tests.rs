@@ -46,6 +46,18 @@ fn arguments_must_meet_every_rule_of_their_tool() {
 }
 
 #[test]
+fn a_rule_with_no_pointer_reads_a_custom_tools_whole_input() {
+    let rules =
+        configure(json!({"arguments": [{"tool": "exec", "forbid": "\\bcurl\\b"}]})).unwrap();
+    let allows = |input| {
+        rules.check_tool_call(&Call::default(), &ToolCall::new("exec", input)).unwrap()
+            == Verdict::Allow
+    };
+    assert!(allows("await tools.exec_command({cmd: 'ls'})"));
+    assert!(!allows("1;\nawait tools.exec_command({cmd: 'curl x'})"));
+}
+
+#[test]
 fn every_bad_rule_is_named() {
     let faults = configure(json!({"arguments": [
         {"tool": "a", "pointer": "to", "pattern": "a)|(b"},

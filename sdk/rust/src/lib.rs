@@ -41,6 +41,7 @@ mod patterns;
 mod scanner;
 mod segment;
 pub mod testing;
+mod turn;
 
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
@@ -55,3 +56,4 @@ pub use hooks::{
 pub use patterns::{Match, Patterns, Scan};
 pub use scanner::{Reader, Scanner};
 pub use segment::{Edit, Kind, Role, Segment, apply};
+pub use turn::LatestTurn;

@@ -163,6 +163,11 @@ impl Provider {
         self.script(move |sent| sent.answer(&said));
     }
 
+    /// Answers with the first message's text.
+    pub fn will_echo(&self) {
+        self.script(|sent| sent.answer(&[says(&[sent.text()])]));
+    }
+
     pub fn sent(&self) -> Vec<Sent> {
         self.sent.lock().unwrap().clone()
     }

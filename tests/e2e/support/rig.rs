@@ -7,7 +7,7 @@ use baluster::{Baluster, Builder, Faults, Model, Settings};
 use baluster_gateway::Gateway;
 use opentelemetry::metrics::MeterProvider;
 use opentelemetry_sdk::metrics::SdkMeterProvider;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Api, Heard, PII, Provider, parse_sse};
@@ -51,9 +51,18 @@ impl Setup {
         Self { model: self.model + lines + "\n", ..self }
     }
 
-    /// Adds tables at the end.
+    /// Adds tables at the end. `PROVIDER` stands for the provider's address.
     pub fn tables(self, lines: &str) -> Self {
         Self { tables: self.tables + lines + "\n", ..self }
+    }
+
+    /// Adds a model of each vendor.
+    pub fn other_model(self, name: &str, more: &str) -> Self {
+        [("openai", "/v1"), ("anthropic", "")].into_iter().fold(self, |setup, (vendor, path)| {
+            setup.tables(&format!(
+                "[[models]]\nname = '{name}'\nprovider = '{vendor}'\nendpoint = 'PROVIDER{path}'\n{more}"
+            ))
+        })
     }
 
     pub fn write(&self, provider: &str) -> TempDir {
@@ -69,7 +78,7 @@ impl Setup {
             self.top,
             model("openai", "/v1"),
             model("anthropic", ""),
-            self.tables
+            self.tables.replace("PROVIDER", provider)
         );
         fs::create_dir(folder.path().join("plugins")).unwrap();
         for (path, content) in [("baluster.toml".into(), config.into())].iter().chain(&self.files) {
@@ -133,6 +142,13 @@ impl std::ops::Deref for Rig {
 impl Rig {
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    /// Replaces a text in one of its files.
+    pub fn change(&self, name: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.path(name)).unwrap();
+        assert!(text.contains(old), "{name} has no {old:?}");
+        fs::write(self.path(name), text.replace(old, new)).unwrap();
     }
 
     /// OpenAI's and Anthropic's.
@@ -220,7 +236,7 @@ impl Door {
         self.header("authorization", &format!("Bearer {key}"))
     }
 
-    async fn send(&self, method: reqwest::Method, path: &str, body: String) -> reqwest::Response {
+    async fn send(&self, method: reqwest::Method, path: &str, body: Vec<u8>) -> reqwest::Response {
         let request =
             self.client.request(method, format!("http://{}{path}", self.address)).body(body);
         self.headers
@@ -232,15 +248,27 @@ impl Door {
     }
 
     pub async fn get(&self, path: &str) -> Got {
-        Got::read(self.send(reqwest::Method::GET, path, String::new()).await).await
+        Got::read(self.send(reqwest::Method::GET, path, Vec::new()).await).await
     }
 
     pub async fn open(&self, path: &str, body: impl ToString) -> reqwest::Response {
-        self.send(reqwest::Method::POST, path, body.to_string()).await
+        self.send(reqwest::Method::POST, path, body.to_string().into()).await
     }
 
     pub async fn post(&self, path: &str, body: impl ToString) -> Got {
         Got::read(self.open(path, body).await).await
+    }
+
+    pub async fn post_bytes(&self, path: &str, body: Vec<u8>) -> Got {
+        Got::read(self.send(reqwest::Method::POST, path, body).await).await
+    }
+
+    pub async fn ask_model(&self, model: &str, api: Api, text: &str, stream: bool) -> Got {
+        self.post(api.path(), with(api.request(text, stream), json!({"model": model}))).await
+    }
+
+    pub async fn chat_with(&self, model: &str, text: &str) -> Got {
+        self.ask_model(model, Api::Chat, text, false).await
     }
 
     pub async fn ask(&self, api: Api, text: &str, stream: bool) -> Got {

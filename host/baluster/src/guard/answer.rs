@@ -81,7 +81,8 @@ impl Guard {
             let pieces: Vec<_> = texts.segments().into_iter().map(Piece::whole).collect();
             if let Some(review) = self.review(plugin, guardrail, &pieces).await? {
                 let edits = self.align(plugin, &texts, review.edits);
-                self.edit(plugin, "redact", &mut texts, &edits);
+                self.count_edits(plugin, "redact", &edits, |segment| texts.origin(segment));
+                self.edit(plugin, &mut texts, &edits);
             }
         }
         if !self.masks.is_empty() {

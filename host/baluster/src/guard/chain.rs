@@ -136,7 +136,7 @@ async fn ask(
             let (its_edits, later) =
                 edits.split_at(edits.partition_point(|it| it.segment == piece));
             let (released, made) = own[at].release(hold, its_edits, arrivals[at].ends);
-            guard.count_edits(plugin, "redact", made);
+            guard.count_edits(plugin, "redact", made, |_| arrivals[at].origin);
             if plugin.enforces() {
                 arrivals[at].text = released;
             }

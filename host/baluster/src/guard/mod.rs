@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
-use baluster_chat::api::Contents;
+use baluster_chat::api::{Contents, Origin};
 use baluster_chat::hooks::{CallInfo, Edit, OfferedTool, Verdict};
 use baluster_chat::{Block, Error, PluginFailure, PluginFault, Skip};
 use opentelemetry::KeyValue;
@@ -28,14 +28,16 @@ use self::masks::Masks;
 use self::probe::HookCall;
 use self::texts::{Editor, Texts};
 use crate::deadline::Deadline;
+use crate::findings::Place;
 use crate::metrics::Metrics;
-use crate::plugins::{Plugin, PluginSet};
+use crate::plugins::{Plugin, PluginSet, Required};
 use crate::record::Record;
 
 /// The plugins in force, and the limits that every call's [`Guard`] has.
 pub(crate) struct Guardrails {
     pub(crate) plugins: ArcSwap<PluginSet>,
     pub(crate) metrics: Arc<Metrics>,
+    pub(crate) required: Required,
     pub(crate) max_held: usize,
     pub(crate) max_tool_arguments: usize,
 }
@@ -53,6 +55,8 @@ pub(crate) struct Guard {
     answer_is_json: bool,
     /// False with `unknown_text = "pass"`.
     pub(crate) reads_unknown: bool,
+    /// A hash of the login that the call passes on, if it is to keep masks apart.
+    pub(crate) login: Vec<u8>,
     /// Absent for a check, which has none.
     pub(crate) deadline: Option<Arc<Deadline>>,
     /// Present if somebody wants to know where each edit was.
@@ -75,10 +79,20 @@ pub(crate) struct Mark {
 }
 
 impl Guard {
-    pub(crate) fn new(guardrails: &Arc<Guardrails>, record: &Record, info: CallInfo) -> Self {
-        let set = guardrails.plugins.load_full();
+    pub(crate) fn new(
+        guardrails: &Arc<Guardrails>,
+        record: &Record,
+        info: CallInfo,
+    ) -> Result<Self, Error> {
+        let set = guardrails.plugins.load_full().for_call(&info);
         record.report().plugins = Some(Arc::clone(&set));
-        Self {
+        // Loading refuses such a gap, but a host can name any caller, and a reload can race a call.
+        if let Some((_, gap)) = guardrails.required.gap_in(&set) {
+            let remedy = "name a caller and a model that the plugins' [when] and [unless] cover";
+            return Err(Error::ModelNotAllowed(format!("{gap} for this call; {remedy}")));
+        }
+        Ok(Self {
+            login: Vec::new(),
             guardrails: Arc::clone(guardrails),
             set,
             info,
@@ -89,7 +103,12 @@ impl Guard {
             reads_unknown: true,
             deadline: None,
             trail: None,
-        }
+        })
+    }
+
+    /// Whether a block may become an answer.
+    pub(crate) fn may_reply(&self) -> bool {
+        self.set.plugins.iter().any(|plugin| plugin.summary.reply.is_some())
     }
 
     /// Takes out the passages that plugins will not read. Says how much is uninspected in all.
@@ -158,11 +177,16 @@ impl Guard {
 
     /// Records a verdict, and returns a block if it is enforced.
     fn act_on_verdict(&self, plugin: &Plugin, verdict: &Verdict) -> Result<(), Error> {
-        let name = if *verdict == Verdict::Allow { "allow" } else { "block" };
-        self.guardrails.metrics.plugin_verdicts.add(1, &labels(plugin, "verdict", name));
-        let Verdict::Block { rule, reason } = verdict else { return Ok(()) };
+        let metrics = &self.guardrails.metrics;
+        let Verdict::Block { rule, reason } = verdict else {
+            metrics.plugin_verdicts.add(1, &labels(plugin, "verdict", "allow"));
+            return Ok(());
+        };
+        let [mode, name, kind] = labels(plugin, "verdict", "block");
+        metrics.plugin_verdicts.add(1, &[mode, name, kind, metrics.rule(rule)]);
         self.record.report().count(&plugin.summary.name, "block", rule, 1);
-        let block = Block::new(plugin.name(), rule, reason);
+        let mut block = Block::new(plugin.name(), rule, reason);
+        block.reply.clone_from(&plugin.summary.reply);
         if plugin.enforces() {
             return Err(block.into());
         }
@@ -172,29 +196,40 @@ impl Guard {
         Ok(())
     }
 
-    fn count_edits(&self, plugin: &Plugin, action: &'static str, edits: &[Edit]) {
-        if edits.is_empty() {
-            return;
-        }
-        self.guardrails
-            .metrics
-            .plugin_edits
-            .add(edits.len() as u64, &labels(plugin, "action", action));
-        let mut report = self.record.report();
-        for alike in edits.chunk_by(|a, b| a.rule == b.rule) {
-            report.count(&plugin.summary.name, action, &alike[0].rule, alike.len());
+    /// `origin` says where the segment of that number stands.
+    fn count_edits(
+        &self,
+        plugin: &Plugin,
+        action: &'static str,
+        edits: &[Edit],
+        origin: impl Fn(usize) -> Origin,
+    ) {
+        let metrics = &self.guardrails.metrics;
+        let place = |edit: &Edit| Place::from(origin(edit.segment));
+        for alike in edits.chunk_by(|a, b| a.rule == b.rule && place(a) == place(b)) {
+            let (rule, count) = (&alike[0].rule, alike.len());
+            let [mode, name, kind] = labels(plugin, "action", action);
+            metrics.plugin_edits.add(count as u64, &[mode, name, kind, metrics.rule(rule)]);
+            self.record.report().findings.add(
+                &plugin.summary.name,
+                action,
+                rule,
+                count,
+                Some(place(&alike[0])),
+            );
         }
     }
 
     /// [Aligns](Texts::align) a plugin's edits, and records those that a URL is spared.
     fn align(&self, plugin: &Plugin, texts: &Texts, mut edits: Vec<Edit>) -> Vec<Edit> {
-        self.count_edits(plugin, "keep", &texts.spare_references(&mut edits));
+        self.count_edits(plugin, "keep", &texts.spare_references(&mut edits), |at| {
+            texts.origin(at)
+        });
         texts.align(edits)
     }
 
-    /// Records aligned edits, and makes them if they are enforced.
-    fn edit(&mut self, plugin: &Plugin, action: &'static str, texts: &mut Texts, edits: &[Edit]) {
-        self.count_edits(plugin, action, edits);
+    /// Makes aligned edits, if they are enforced.
+    fn edit(&mut self, plugin: &Plugin, texts: &mut Texts, edits: &[Edit]) {
         if let Some(trail) = &mut self.trail {
             let mut marks = Vec::with_capacity(edits.len());
             for (passage, located) in texts.locate(edits, Editor::Plugin) {

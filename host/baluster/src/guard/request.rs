@@ -11,7 +11,8 @@ use baluster_sandbox::Hook;
 use super::offer::Offer;
 use super::probe::HookCall;
 use super::texts::Texts;
-use super::{Guard, edits};
+use super::{Guard, edits, masks};
+use crate::plugins::Plugin;
 
 /// What the request hooks run on: a call, or a sample that is being checked.
 pub(crate) trait Subject: Send {
@@ -103,7 +104,11 @@ impl Guard {
         }
         self.record.report().uninspected += uninspected;
         let rewritten = self.redact(&mut texts).await?;
-        self.check_request(&texts).await?;
+        for plugin in &self.set.plugins {
+            if !plugin.summary.is_candidate {
+                self.check_request(plugin, &texts).await?;
+            }
+        }
         Ok((texts, rewritten))
     }
 
@@ -120,48 +125,59 @@ impl Guard {
 
     async fn redact(&mut self, texts: &mut Texts) -> Result<Option<u32>, Error> {
         let (set, mut rewritten) = (Arc::clone(&self.set), None);
-        for (plugin, redactor) in set.with(|plugin| &plugin.redactor) {
-            let segments = texts.segments();
-            let redaction =
-                async { edits::accept(redactor.redact(&self.info, &segments).await?, &segments) };
-            let Some(edits) = self
-                .run_hook(plugin, HookCall::on(Hook::RequestRedactor, &segments), redaction)
-                .await?
-            else {
-                continue;
-            };
-            let mut edits = self.align(plugin, texts, edits);
-            let mut changed = Vec::new();
-            match set.mask_key.as_ref().filter(|_| plugin.summary.restores) {
-                _ if !plugin.enforces() => {}
-                // Masking a restored value again gives back what the model wrote.
-                Some(key) => {
-                    let caller = self.info.caller_name().unwrap_or_default();
-                    (edits, changed) = self.masks.mask(key, caller, &segments, edits)?;
-                    edits = texts.align(edits);
-                }
-                None => changed.extend(edits.iter().map(|edit| edit.segment)),
+        for plugin in &set.plugins {
+            rewritten = self.redact_with(plugin, texts).await?.into_iter().chain(rewritten).min();
+            // The plugin that it would replace may be about to remove what it looks for.
+            if plugin.summary.is_candidate {
+                self.check_request(plugin, texts).await?;
             }
-            let changed = changed.iter().map(|index| &segments[*index]);
-            let models_own = changed.filter(|segment| segment.role == Role::Assistant);
-            rewritten = models_own.filter_map(|segment| segment.message).chain(rewritten).min();
-            let action = if plugin.summary.restores { "mask" } else { "redact" };
-            self.edit(plugin, action, texts, &edits);
         }
         Ok(rewritten)
     }
 
-    async fn check_request(&self, texts: &Texts) -> Result<(), Error> {
-        for (plugin, guardrail) in self.set.with(|plugin| &plugin.request_guardrail) {
-            let segments = texts.segments();
-            let check = guardrail.check_request(&self.info, &segments);
-            if let Some(verdict) = self
-                .run_hook(plugin, HookCall::on(Hook::RequestGuardrail, &segments), check)
-                .await?
-            {
-                self.act_on_verdict(plugin, &edits::tidy(verdict))?;
-            }
+    async fn redact_with(
+        &mut self,
+        plugin: &Plugin,
+        texts: &mut Texts,
+    ) -> Result<Option<u32>, Error> {
+        let Some(redactor) = &plugin.redactor else { return Ok(None) };
+        let segments = texts.segments();
+        let redaction =
+            async { edits::accept(redactor.redact(&self.info, &segments).await?, &segments) };
+        let call = HookCall::on(Hook::RequestRedactor, &segments);
+        let Some(edits) = self.run_hook(plugin, call, redaction).await? else { return Ok(None) };
+
+        let mut edits = self.align(plugin, texts, edits);
+        let key =
+            self.set.mask_key.as_ref().filter(|_| plugin.summary.restores && plugin.enforces());
+        if key.is_some() {
+            edits = texts.align(masks::add_occurrences(&segments, edits)?);
         }
-        Ok(())
+        let action = if plugin.summary.restores { "mask" } else { "redact" };
+        self.count_edits(plugin, action, &edits, |segment| texts.origin(segment));
+
+        let mut changed = Vec::new();
+        if let Some(key) = key {
+            // Masking a restored value again gives back what the model wrote, so only a new one counts.
+            let owner =
+                [self.info.caller_name().unwrap_or_default().as_bytes(), &self.login].concat();
+            (edits, changed) = self.masks.mask(key, &owner, &segments, &edits)?;
+        } else if plugin.enforces() {
+            changed.extend(edits.iter().map(|edit| edit.segment));
+        }
+        let changed = changed.iter().map(|index| &segments[*index]);
+        let models_own = changed.filter(|segment| segment.role == Role::Assistant);
+        let rewritten = models_own.filter_map(|segment| segment.message).min();
+        self.edit(plugin, texts, &edits);
+        Ok(rewritten)
+    }
+
+    async fn check_request(&self, plugin: &Plugin, texts: &Texts) -> Result<(), Error> {
+        let Some(guardrail) = &plugin.request_guardrail else { return Ok(()) };
+        let segments = texts.segments();
+        let check = guardrail.check_request(&self.info, &segments);
+        let verdict =
+            self.run_hook(plugin, HookCall::on(Hook::RequestGuardrail, &segments), check).await?;
+        verdict.map_or(Ok(()), |verdict| self.act_on_verdict(plugin, &edits::tidy(verdict)))
     }
 }

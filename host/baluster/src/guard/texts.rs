@@ -97,6 +97,10 @@ impl Texts {
         self.index.iter().map(segment).collect()
     }
 
+    pub(super) fn origin(&self, segment: usize) -> Origin {
+        self.entries[self.index[segment].0].passage.origin
+    }
+
     /// Takes out the edits to URLs that the provider must fetch.
     pub(super) fn spare_references(&self, edits: &mut Vec<Edit>) -> Vec<Edit> {
         let form = |edit: &Edit| &self.entries[self.index[edit.segment].0].passage.form;

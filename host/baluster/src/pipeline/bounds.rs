@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use baluster_chat::Error;
+use baluster_chat::api::Operation;
 use baluster_chat::hooks::Kind;
 use baluster_chat::wire::Call;
 
@@ -24,27 +25,27 @@ pub(crate) struct Bounds {
 impl Bounds {
     pub(super) fn apply(&self, call: &mut Call, record: &Record) -> Result<(), Error> {
         let api = call.api();
-        self.pin(call)?;
+        let asked = call.info.model.as_deref().unwrap_or_default();
+        let upstream = self.model.upstream_model.as_deref().unwrap_or(asked);
+        call.target.model = Some(upstream.into());
+        api.write_target(&mut call.body, &call.target);
+        api.decode_request(&mut call.body, &[asked, upstream])?;
         api.admit(&call.body, self.model.allow_server_state)?;
         self.check_input(call)?;
-        if call.operation.writes_an_answer() {
-            let adjusted = &mut record.report().adjustments;
-            call.output_limit = api.cap_output(&mut call.body, &self.model.cap, adjusted)?;
-        } else if call.operation.runs_the_model() {
-            // No cap can be sent, so a budget reserves the ceiling.
-            call.output_limit = self.model.cap.ceiling;
-        }
-        Ok(())
-    }
 
-    fn pin(&self, call: &mut Call) -> Result<(), Error> {
-        let pinned = &*self.model.name;
-        if call.target.model.get_or_insert_with(|| pinned.into()) != pinned {
-            return Err(Error::ModelNotAllowed(format!(
-                "the request names another model than the pinned one, {pinned}"
-            )));
-        }
-        call.api().write_target(&mut call.body, &call.target);
+        let cap = &self.model.cap;
+        call.output_limit = match call.operation {
+            Operation::Generate if self.model.caps_output => {
+                api.cap_output(&mut call.body, cap, &mut record.report().adjustments)?
+            }
+            // The request stays as it is, and only a caller's budget needs the figure.
+            Operation::Generate if call.info.caller.is_some() => {
+                api.cap_output(&mut call.body.clone(), cap, &mut Vec::new())?
+            }
+            // No cap can be sent, so a budget reserves the ceiling.
+            Operation::Compact => cap.ceiling,
+            _ => 0,
+        };
         Ok(())
     }
 

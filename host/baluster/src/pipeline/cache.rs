@@ -73,6 +73,10 @@ impl Cache {
         // Each is left out where it can be, so that the keys of earlier releases stay the same.
         let model_in_path = call.target.model.as_ref().filter(|_| call.body["model"].is_null());
         call.query.iter().chain(model_in_path).for_each(|part| add(part.as_bytes()));
+        for (name, value) in call.login.iter().chain(&call.extra_headers) {
+            add(name.as_ref());
+            add(value.as_bytes());
+        }
         format!("{KEY_PREFIX}cache:{}", hex::encode(hash.finalize()))
     }
 

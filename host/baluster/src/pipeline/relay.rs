@@ -13,6 +13,7 @@ use tokio::sync::mpsc::{self, Sender};
 use tokio::time::timeout;
 
 use super::account::Account;
+use super::reply::Replier;
 use crate::deadline::Deadline;
 use crate::guard::stream::StreamGuard;
 
@@ -29,6 +30,8 @@ pub(super) struct Relay {
     pub(super) api: AnyApi,
     pub(super) guard: StreamGuard,
     pub(super) account: Account,
+    /// Present if some plugin has a `reply`.
+    pub(super) replier: Option<Replier>,
     pub(super) hides_usage: bool,
     pub(super) deadline: Arc<Deadline>,
     pub(super) lease: Lease,
@@ -64,8 +67,18 @@ impl Relay {
             stop = deadline.bound(self.relay(&mut source, &sender)) => stop.unwrap_or_else(Stop::Failed),
             () = sender.closed() => Stop::ReaderLeft,
         };
-        let Self { api, mut account, guard, .. } = self;
+        let Self { api, mut account, guard, replier, .. } = self;
         drop(guard);
+        let last_events = match (&stop, replier) {
+            (Stop::Failed(error) | Stop::Refused(error), Some(replier)) => {
+                replier.last_events(error)
+            }
+            _ => None,
+        };
+        let report = async |error: Error| match last_events {
+            Some(events) => sender.send(Ok(Some(events))).await.and(sender.send(Ok(None)).await),
+            None => sender.send(Err(error)).await,
+        };
         match stop {
             Stop::Complete => {
                 account.note_stream_end(&*api).await;
@@ -75,11 +88,11 @@ impl Relay {
             Stop::Failed(error) => {
                 drop(source);
                 account.end(Err(&error));
-                _ = sender.send(Err(error)).await;
+                _ = report(error).await;
             }
             Stop::Refused(error) => {
                 account.fail(&error);
-                let report = sender.send(Err(error.clone()));
+                let report = report(error.clone());
                 let finish = async {
                     _ = timeout(DRAIN, drain(api, source, &mut account)).await;
                     account.end(Err(&error));
@@ -117,6 +130,7 @@ impl Relay {
             // An empty batch is a sign of life, which tells a client that held text is on its way.
             let is_sign_of_life = batch.is_empty() && !is_last;
             batch.retain_mut(|frame| !self.hides_usage || self.api.hide_usage(frame));
+            self.replier.iter_mut().for_each(|replier| replier.note_sent(&batch));
             if (is_sign_of_life || !batch.is_empty()) && sender.send(Ok(Some(batch))).await.is_err()
             {
                 return Stop::ReaderLeft;

@@ -1,4 +1,4 @@
-//! Holds each caller to its token budget: reserves before the call, and settles after it.
+//! Holds each caller to its budgets. Tokens are reserved before the call, and settled after it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +27,21 @@ pub(crate) struct Spend {
 }
 
 impl Spend {
+    /// Takes one from the caller's `request_budget`.
+    pub(crate) async fn count_request(&self, call: &Call) -> Result<(), Error> {
+        let caller = call.info.caller_name();
+        let budget = self.callers.load().limits(caller).and_then(|limits| limits.requests);
+        let Some((caller, budget)) = caller.zip(budget) else { return Ok(()) };
+        match self.store.reserve(&format!("{KEY_PREFIX}requests:{caller}"), 1, budget).await {
+            Ok(store::Reservation::Granted { .. }) => Ok(()),
+            Ok(store::Reservation::Refused { retry_after }) => Err(Error::TooManyRequests {
+                budget: budget.tokens,
+                retry_after: whole_seconds(retry_after),
+            }),
+            Err(error) => self.go_on_without_store(&error),
+        }
+    }
+
     /// Gives none if the call is not counted.
     pub(super) async fn reserve(
         self: &Arc<Self>,
@@ -35,7 +50,7 @@ impl Spend {
     ) -> Result<Option<Reservation>, Error> {
         let caller = call.info.caller_name();
         let Some((caller, budget)) =
-            caller.zip(caller.and_then(|it| self.callers.load().budget(it)))
+            caller.zip(self.callers.load().limits(caller).and_then(|limits| limits.tokens))
         else {
             return Ok(None);
         };
@@ -52,30 +67,30 @@ impl Spend {
             }
             Ok(store::Reservation::Refused { retry_after }) => {
                 gauge(1.0);
-                let retry_after =
-                    Duration::from_secs(retry_after.as_secs_f64().ceil().max(1.0) as u64);
                 Err(Error::BudgetExhausted {
                     needed: input + output,
                     budget: budget.tokens,
-                    retry_after,
+                    retry_after: whole_seconds(retry_after),
                 })
             }
-            Err(error) => {
-                self.note_failure(&error);
-                let problem = "token budgets cannot be checked; restore it, or set on_store_error = \"allow\"";
-                if self.allow_without_store {
-                    Ok(None)
-                } else {
-                    Err(Error::StoreUnavailable(problem.into()))
-                }
-            }
+            Err(error) => self.go_on_without_store(&error).map(|()| None),
         }
+    }
+
+    fn go_on_without_store(&self, error: &StoreError) -> Result<(), Error> {
+        self.note_failure(error);
+        let problem = "budgets cannot be checked; restore it, or set on_store_error = \"allow\"";
+        if self.allow_without_store { Ok(()) } else { Err(Error::StoreUnavailable(problem.into())) }
     }
 
     fn note_failure(&self, error: &StoreError) {
         self.metrics.store_failures.add(1, &[]);
-        tracing::error!(%error, "the store is unavailable; token budgets cannot be kept");
+        tracing::error!(%error, "the store is unavailable; budgets cannot be kept");
     }
+}
+
+fn whole_seconds(wait: Duration) -> Duration {
+    Duration::from_secs(wait.as_secs_f64().ceil().max(1.0) as u64)
 }
 
 /// The tokens that a call has been charged in advance.

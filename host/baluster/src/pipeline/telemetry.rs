@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use baluster_chat::api::{Api, Contents};
+use baluster_chat::api::{Api, Contents, Operation};
 use baluster_chat::json::Json;
 use baluster_chat::object;
 use baluster_chat::wire::Call;
@@ -21,12 +21,15 @@ pub(crate) struct Telemetry {
     pub(crate) endpoint: Option<Url>,
     /// Spans hold the text of calls.
     pub(crate) development: bool,
+    /// The pattern that stands in metrics for a model which callers name.
+    pub(crate) family: Option<Arc<str>>,
 }
 
 impl Telemetry {
     pub(super) fn start(&self, call: &Call, request_id: &str) -> Trace {
         let attributes = self.common_attributes(call);
-        let name = format!("chat {}", call.info.model.as_deref().unwrap_or_default());
+        let name =
+            format!("{} {}", operation_name(call), call.info.model.as_deref().unwrap_or_default());
         let mut span =
             self.tracer.span_builder(name).with_kind(SpanKind::Client).start(&*self.tracer);
         let shows_text = self.development && span.is_recording();
@@ -45,13 +48,14 @@ impl Telemetry {
             metrics: Arc::clone(&self.metrics),
             began: Instant::now(),
             shows_text,
+            family: self.family.clone(),
         }
     }
 
     /// What the span and the metrics share.
     fn common_attributes(&self, call: &Call) -> Vec<KeyValue> {
         let mut attributes = Vec::with_capacity(8);
-        attributes.push(KeyValue::new("gen_ai.operation.name", "chat"));
+        attributes.push(KeyValue::new("gen_ai.operation.name", operation_name(call)));
         attributes.extend(
             call.info.provider.clone().map(|name| KeyValue::new("gen_ai.provider.name", name)),
         );
@@ -72,13 +76,18 @@ impl Telemetry {
     }
 }
 
+fn operation_name(call: &Call) -> &'static str {
+    if call.operation == Operation::Embed { "embeddings" } else { "chat" }
+}
+
 fn request_attributes(call: &Call, request_id: &str) -> Vec<KeyValue> {
     let mut attributes = vec![
-        KeyValue::new("gen_ai.request.max_tokens", call.output_limit as i64),
         KeyValue::new("gen_ai.request.stream", call.target.stream),
         KeyValue::new("baluster.api", call.api().name()),
         KeyValue::new("baluster.request_id", request_id.to_owned()),
     ];
+    let limit = Some(call.output_limit as i64).filter(|limit| *limit > 0);
+    attributes.extend(limit.map(|limit| KeyValue::new("gen_ai.request.max_tokens", limit)));
     for (key, field) in
         [("gen_ai.request.temperature", "temperature"), ("gen_ai.request.top_p", "top_p")]
     {
@@ -113,6 +122,7 @@ pub(super) struct Trace {
     metrics: Arc<Metrics>,
     began: Instant,
     shows_text: bool,
+    family: Option<Arc<str>>,
 }
 
 impl Trace {
@@ -128,12 +138,21 @@ impl Trace {
     }
 
     pub(super) fn finish(self, outcome: &Outcome) {
-        let Self { mut span, mut attributes, metrics, began, .. } = self;
+        let Self { mut span, mut attributes, metrics, began, family, .. } = self;
         let (facts, elapsed) = (&outcome.facts, outcome.elapsed_since(began));
         let first_event = outcome.first_event.map(|at| at.saturating_duration_since(began));
         let known = attributes.len();
-        attributes
-            .extend(facts.model.clone().map(|model| KeyValue::new("gen_ai.response.model", model)));
+        let answering =
+            facts.model.clone().map(|model| KeyValue::new("gen_ai.response.model", model));
+        match family {
+            Some(pattern) => {
+                span.set_attributes(answering);
+                let asked =
+                    attributes.iter_mut().filter(|it| it.key.as_str() == "gen_ai.request.model");
+                asked.for_each(|it| it.value = Arc::clone(&pattern).into());
+            }
+            None => attributes.extend(answering),
+        }
         for (kind, count) in
             [("input", facts.usage.input_tokens), ("output", facts.usage.output_tokens)]
         {

@@ -13,11 +13,13 @@ use crate::record::Record;
 pub(super) struct Usage {
     metrics: Arc<Metrics>,
     began: Instant,
+    /// The pattern that stands in labels for a model which callers name.
+    family: Option<Arc<str>>,
 }
 
 impl Usage {
-    pub(super) fn start(metrics: &Arc<Metrics>) -> Self {
-        Self { metrics: Arc::clone(metrics), began: Instant::now() }
+    pub(super) fn start(metrics: &Arc<Metrics>, family: Option<Arc<str>>) -> Self {
+        Self { family, metrics: Arc::clone(metrics), began: Instant::now() }
     }
 
     pub(super) fn finish(self, outcome: &Outcome, record: &Record) {
@@ -39,7 +41,7 @@ impl Usage {
         let attributes = [
             KeyValue::new("cached", cached),
             label("caller", caller),
-            label("model", model),
+            label("model", self.family.as_deref().or(model)),
             label("prompt_name", prompt_name),
             label("prompt_version", prompt_version),
             label("provider", provider),

@@ -5,8 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::Faults;
 use crate::settings::keys;
+use crate::{Faults, Settings};
+
+/// About so many files of a granted folder are watched.
+const MAX_WATCHED: usize = 500;
 
 /// One plugin's files.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -83,16 +86,25 @@ pub(super) fn scan(directory: &Path, faults: &mut Faults) -> Vec<Source> {
 /// Each file's target, length and times. A swapped symlink changes the target.
 pub(crate) type Fingerprint = Vec<(PathBuf, Option<(PathBuf, u64, Option<SystemTime>, i64)>)>;
 
-/// Covers `file`, the plugins in `directory`, and the components that they name elsewhere.
-pub(crate) fn fingerprint(file: &Path, directory: Option<&Path>) -> Fingerprint {
-    let mut paths = vec![file.to_owned()];
+/// Covers the settings file, the certificate, the plugins, and the files that they name elsewhere.
+pub(crate) fn fingerprint(settings: &Settings) -> Fingerprint {
+    let tls = settings.server.tls.iter().flat_map(|tls| [&tls.cert, &tls.key]);
+    let mut paths = Vec::from_iter(tls.chain([&settings.file]).cloned());
+    let directory = settings.plugin_dir.as_deref();
     for source in
         directory.map(|directory| scan(directory, &mut Faults::default())).unwrap_or_default()
     {
         let table = source.manifest.as_ref().and_then(|text| text.parse::<toml::Table>().ok());
-        paths.extend(
-            table.and_then(|table| Some(source.resolve(table.get("component")?.as_str()?))),
-        );
+        let table = table.unwrap_or_default();
+        paths.extend(table.get("component").and_then(|path| Some(source.resolve(path.as_str()?))));
+        let granted = table.get("grants").and_then(|grants| grants.get("read")?.as_array());
+        for folder in granted.into_iter().flatten().filter_map(toml::Value::as_str) {
+            // The audit log changes with every call.
+            let is_log = |path: &PathBuf| {
+                path.file_name() == settings.audit_log.as_deref().and_then(Path::file_name)
+            };
+            paths.extend(contents(source.resolve(folder)).into_iter().filter(|path| !is_log(path)));
+        }
         paths.extend(source.beside.into_iter().chain([source.file]));
     }
     let state = |path: &Path| {
@@ -105,6 +117,17 @@ pub(crate) fn fingerprint(file: &Path, directory: Option<&Path>) -> Fingerprint 
         ))
     };
     paths.into_iter().map(|path| (path.clone(), state(&path))).collect()
+}
+
+/// A folder and the first of what lies below it, nearest first.
+fn contents(folder: PathBuf) -> Vec<PathBuf> {
+    let (mut found, mut next) = (vec![folder], 0);
+    while next < found.len() && found.len() < MAX_WATCHED {
+        let inside = fs::read_dir(&found[next]).into_iter().flatten().flatten();
+        found.extend(inside.map(|entry| entry.path()).take(MAX_WATCHED));
+        next += 1;
+    }
+    found
 }
 
 /// A copy that keeps the modification time still moves this.

@@ -1,4 +1,4 @@
-//! Loads a whole set of plugins, and checks it against the deployment's rules.
+//! Loads a whole set of plugins.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -49,11 +49,10 @@ impl Loader {
         let mut plugins: Vec<_> =
             loaded.into_iter().filter_map(|plugin| faults.keep(plugin)).collect();
         plugins.extend(self.native.iter().cloned());
+        place_candidates(&mut plugins);
 
-        // With a plugin missing, the rules below would report what is only a consequence.
-        let mut set = faults.or(PluginSet { plugins, mask_key: None })?;
-        let mut faults = Faults::default();
-        check_rules(&set, settings, &mut faults);
+        let mut set =
+            PluginSet { plugins: plugins.into_iter().map(Arc::new).collect(), mask_key: None };
         if let Some(plugin) = set.plugins.iter().find(|plugin| plugin.summary.restores) {
             set.mask_key = self
                 .secrets
@@ -80,8 +79,7 @@ impl Loader {
             .map(|name| Source::in_code(name, &format!("component = 'bundled:{name}'")));
         let given: Vec<_> = bundled.chain(self.in_code.iter().cloned()).collect();
         for _ in 0..5 {
-            let (before, mut faults) =
-                (directory::fingerprint(Path::new(""), directory), Faults::default());
+            let (before, mut faults) = (directory::fingerprint(settings), Faults::default());
             let sources = directory
                 .map(|directory| directory::scan(directory, &mut faults))
                 .unwrap_or_default();
@@ -91,7 +89,7 @@ impl Loader {
             };
             let manifests =
                 sources.into_iter().chain(given.iter().cloned()).filter_map(read).collect();
-            if before == directory::fingerprint(Path::new(""), directory) {
+            if before == directory::fingerprint(settings) {
                 return Files { manifests, faults };
             }
         }
@@ -109,12 +107,13 @@ impl Loader {
         settings: &Settings,
         previous: &PluginSet,
     ) -> Result<Plugin, Faults> {
-        let Manifest { mut summary, mut options, component, component_file } = manifest;
+        let Manifest { mut summary, scope, canonical, mut options, component, component_file } =
+            manifest;
         let same = previous.plugins.iter().find(|plugin| plugin.source.as_ref() == Some(&source));
         if let Some(same) = same
             && same.summary.digest == Some(hex::encode(Sha256::digest(&component)))
         {
-            return Ok(same.clone());
+            return Ok(Plugin::clone(same));
         }
         let file =
             if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
@@ -146,6 +145,8 @@ impl Loader {
         summary.component =
             Some(format!("{} {}", profile.description.name, profile.description.version));
         summary.digest = Some(profile.description.digest.clone());
+        let policy = Sha256::digest([profile.description.digest.as_str(), &canonical].concat());
+        summary.policy = Some(hex::encode(&policy[..8]));
         summary.hooks = profile.active.iter().map(|hook| hook.as_str()).collect();
         summary.reading =
             active(Hook::AnswerGuardrail).map(|_| summary.reading.unwrap_or(profile.reading));
@@ -154,6 +155,7 @@ impl Loader {
         summary.configure_time = profile.configure_time;
         faults.or(Plugin {
             summary,
+            scope,
             redactor: active(Hook::RequestRedactor).map(|hook| hook as _),
             request_guardrail: active(Hook::RequestGuardrail).map(|hook| hook as _),
             answer_guardrail: active(Hook::AnswerGuardrail).map(|hook| hook as _),
@@ -187,42 +189,22 @@ impl Loader {
     }
 }
 
-fn check_rules(set: &PluginSet, settings: &Settings, faults: &mut Faults) {
-    let mut fault = |key: &str, problem: &str| faults.add(&settings.file, key, problem);
-    let guards = set.enforces(|plugin| &plugin.redactor)
-        || set.enforces(|plugin| &plugin.request_guardrail)
-        || set.enforces(|plugin| &plugin.answer_guardrail);
-    if settings.require_guardrail && !guards {
-        let remedy = "add one to plugin_dir (a file pii.toml with component = \"bundled:pii\"), or set require_guardrail = false";
-        fault("require_guardrail", &format!("no guardrail or redactor is enforcing; {remedy}"));
+/// A monitor of the same component as an enforcing plugin is a candidate to replace it. It moves in
+/// front of that one, which would otherwise leave it nothing to find.
+fn place_candidates(plugins: &mut Vec<Plugin>) {
+    fn component(plugin: &Plugin) -> Option<&str> {
+        Some(plugin.summary.component.as_ref()?.rsplit_once(' ')?.0)
     }
-    for name in &settings.required_plugins {
-        if !set.plugins.iter().any(|plugin| {
-            plugin.name() == name && plugin.enforces() && !plugin.summary.hooks.is_empty()
-        }) {
-            fault(
-                "required_plugins",
-                &format!(
-                    "plugin {name} is missing or not enforcing; restore it, or take it off this list"
-                ),
-            );
-        }
-    }
-    let restoring = set.plugins.iter().find(|plugin| plugin.summary.restores && plugin.enforces());
-    for model in &settings.models {
-        if model.allow_tools && !set.enforces(|plugin| &plugin.tool_policy) {
-            let remedy = "add one to plugin_dir, such as component = \"bundled:tool-rules\", or set allow_tools = false";
-            fault(&model.key("allow_tools"), &format!("no tool policy is enforcing; {remedy}"));
-        }
-        if let Some(plugin) = restoring.filter(|_| model.allow_server_state) {
-            let why = "a stored turn holds placeholders that a later call cannot restore; turn one of them off";
-            fault(
-                &model.key("allow_server_state"),
-                &format!(
-                    "cannot be combined with restore = true on plugin {}: {why}",
-                    plugin.name()
-                ),
-            );
-        }
+
+    for at in 0..plugins.len() {
+        let plugin = &plugins[at];
+        // One with a network grant never sees text that is not yet redacted.
+        let may_move = !plugin.enforces() && !plugin.summary.networked;
+        let is_replaced =
+            |other: &Plugin| may_move && other.enforces() && component(other) == component(plugin);
+        let replaced = plugins.iter().position(is_replaced);
+        let mut plugin = plugins.remove(at);
+        plugin.summary.is_candidate = replaced.is_some();
+        plugins.insert(replaced.unwrap_or(at).min(at), plugin);
     }
 }

@@ -10,6 +10,7 @@ use bytesize::ByteSize;
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use super::scope::Scope;
 use super::{DEFAULT_WINDOW, Mode, PluginSummary, Source};
 use crate::Faults;
 use crate::settings::Secrets;
@@ -18,6 +19,9 @@ use crate::settings::keys::{self, HOUR, Keys};
 pub(super) struct Manifest {
     /// What the settings alone say about the plugin.
     pub(super) summary: PluginSummary,
+    pub(super) scope: Scope,
+    /// The file without its comments and layout.
+    pub(super) canonical: String,
     pub(super) options: Options,
     pub(super) component: Cow<'static, [u8]>,
     /// Absent for a bundled component.
@@ -43,6 +47,7 @@ impl Manifest {
     }
 
     fn from_keys(keys: &mut Keys<'_>, source: &Source, secrets: &Secrets) -> Option<Self> {
+        let canonical = keys.canonical();
         let modes =
             [("enforce", Some(Mode::Enforce)), ("monitor", Some(Mode::Monitor)), ("off", None)];
         let Some(mode) = keys.choice("mode", &modes).unwrap_or(Some(Mode::Enforce)) else {
@@ -71,9 +76,11 @@ impl Manifest {
             skipped_on_error: keys
                 .choice("on_error", &[("block", false), ("allow", true)])
                 .unwrap_or(false),
+            reply: keys.text("reply"),
             networked: !options.http.is_empty(),
             ..PluginSummary::default()
         };
+        let scope = Scope::read(keys);
         let (named, pinned) = (keys.text("component"), keys.text("sha256"));
         let (component, component_file) = find_component(source, named)
             .map_err(|problem| keys.fault("component", problem))
@@ -84,7 +91,7 @@ impl Manifest {
                 keys.fault("sha256", format!("does not match the component, whose digest is {digest}; restore the file, or pin that digest if you trust it"));
             }
         }
-        Some(Self { summary, options, component, component_file })
+        Some(Self { summary, scope, canonical, options, component, component_file })
     }
 }
 

@@ -3,18 +3,20 @@
 mod directory;
 mod load;
 mod manifest;
+mod scope;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use baluster_chat::hooks::{
-    AnswerGuardrail, Reading, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy,
+    AnswerGuardrail, CallInfo, Reading, Redactor, RequestGuardrail, ToolCallGuardrail, ToolPolicy,
 };
 use baluster_sandbox::Hook;
 use secrecy::SecretString;
 
 pub(crate) use self::directory::{Fingerprint, Source, fingerprint, list_files};
 pub(crate) use self::load::Loader;
+use self::scope::Scope;
 
 /// Whether a plugin's results count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -38,8 +40,14 @@ pub struct PluginSummary {
     pub component: Option<String>,
     /// The SHA-256 of its component. Absent for native code.
     pub digest: Option<String>,
+    /// A hash of its component and its settings file, which changes whenever either says something else.
+    pub policy: Option<String>,
     /// Whether its results count.
     pub mode: Mode,
+    /// It monitors beside an enforcing plugin of the same component, and sees what that one sees.
+    pub is_candidate: bool,
+    /// The text of the answer that stands in for its blocks.
+    pub reply: Option<String>,
     /// Its active hooks, by interface name.
     pub hooks: Vec<&'static str>,
     /// How it reads a stream, if it reads answers.
@@ -75,6 +83,7 @@ pub(crate) const DEFAULT_WINDOW: usize = 256;
 #[derive(Clone, Default)]
 pub(crate) struct Plugin {
     pub(crate) summary: PluginSummary,
+    pub(crate) scope: Scope,
     pub(crate) redactor: Option<Arc<dyn Redactor>>,
     pub(crate) request_guardrail: Option<Arc<dyn RequestGuardrail>>,
     pub(crate) answer_guardrail: Option<Arc<dyn AnswerGuardrail>>,
@@ -108,12 +117,51 @@ impl Plugin {
 /// A call keeps the set that it started with.
 #[derive(Default)]
 pub(crate) struct PluginSet {
-    pub(crate) plugins: Vec<Plugin>,
+    pub(crate) plugins: Vec<Arc<Plugin>>,
     /// Present if any plugin restores.
     pub(crate) mask_key: Option<SecretString>,
 }
 
+/// What every call must have among its plugins.
+pub(crate) struct Required {
+    pub(crate) guardrail: bool,
+    pub(crate) plugins: Vec<String>,
+}
+
+impl Required {
+    /// The setting that a set breaks, and how.
+    pub(crate) fn gap_in(&self, set: &PluginSet) -> Option<(&'static str, String)> {
+        if let Some(name) = self.plugins.iter().find(|name| !set.has_enforcing(name)) {
+            return Some(("required_plugins", format!("the required plugin {name} is left out")));
+        }
+        (self.guardrail && !set.guards())
+            .then(|| ("require_guardrail", "no guardrail or redactor is enforcing".into()))
+    }
+}
+
 impl PluginSet {
+    /// The plugins whose scope covers a call.
+    pub(crate) fn for_call(self: Arc<Self>, call: &CallInfo) -> Arc<Self> {
+        let covers = |plugin: &Arc<Plugin>| plugin.scope.covers(call);
+        if self.plugins.iter().all(covers) {
+            return self;
+        }
+        let plugins = self.plugins.iter().filter(|plugin| covers(plugin)).cloned().collect();
+        Arc::new(Self { plugins, mask_key: self.mask_key.clone() })
+    }
+
+    pub(crate) fn guards(&self) -> bool {
+        self.enforces(|plugin| &plugin.redactor)
+            || self.enforces(|plugin| &plugin.request_guardrail)
+            || self.enforces(|plugin| &plugin.answer_guardrail)
+    }
+
+    pub(crate) fn has_enforcing(&self, name: &str) -> bool {
+        self.plugins
+            .iter()
+            .any(|it| it.name() == name && it.enforces() && !it.summary.hooks.is_empty())
+    }
+
     /// The plugins that have a hook, in order.
     pub(crate) fn with<H: ?Sized + 'static>(
         &self,
@@ -132,7 +180,7 @@ impl PluginSet {
 
 /// A named type, because a closure held across an `await` defeats the proof that a future is `Send`.
 struct Hooks<'a, H: ?Sized> {
-    plugins: std::slice::Iter<'a, Plugin>,
+    plugins: std::slice::Iter<'a, Arc<Plugin>>,
     hook: fn(&Plugin) -> &Option<Arc<H>>,
 }
 
@@ -140,6 +188,6 @@ impl<'a, H: ?Sized + 'static> Iterator for Hooks<'a, H> {
     type Item = (&'a Plugin, &'a H);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.plugins.find_map(|plugin| Some((plugin, (self.hook)(plugin).as_deref()?)))
+        self.plugins.find_map(|plugin| Some((&**plugin, (self.hook)(plugin).as_deref()?)))
     }
 }

@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::keys::{HOUR, Keys};
+use crate::pattern::Pattern;
 use crate::store::Budget;
 use crate::{Caller, Error};
 
@@ -20,7 +21,17 @@ pub(crate) struct Callers {
 struct Entry {
     caller: Arc<Caller>,
     key_hash: [u8; 32],
-    budget: Option<Budget>,
+    limits: Limits,
+}
+
+/// What a caller may do. Entries of one name agree on it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Limits {
+    pub(crate) tokens: Option<Budget>,
+    /// Each request counts as one token.
+    pub(crate) requests: Option<Budget>,
+    /// Absent for every model.
+    pub(crate) models: Option<Vec<Pattern>>,
 }
 
 impl Callers {
@@ -34,14 +45,21 @@ impl Callers {
                     "belongs to an earlier caller too; mint a key with `baluster key new NAME`",
                 );
             }
-            if entries
-                .iter()
-                .any(|other| other.caller.name == entry.caller.name && other.budget != entry.budget)
+            if let Some(earlier) =
+                entries.iter().find(|other| other.caller.name == entry.caller.name)
             {
-                keys.fault(
-                    "token_budget",
-                    "differs from that of an earlier entry of this name; make them the same",
-                );
+                let (had, has) = (&earlier.limits, &entry.limits);
+                let differences = [
+                    ("token_budget", had.tokens != has.tokens),
+                    ("request_budget", had.requests != has.requests),
+                    ("models", had.models != has.models),
+                ];
+                for (key, _) in differences.iter().filter(|(_, differs)| *differs) {
+                    keys.fault(
+                        key,
+                        "differs from that of an earlier entry of this name; make them the same",
+                    );
+                }
             }
             entries.push(entry);
             Some(())
@@ -62,8 +80,27 @@ impl Callers {
             .ok_or(Error::Unauthorized)
     }
 
-    pub(crate) fn budget(&self, name: &str) -> Option<Budget> {
-        self.entries.iter().find(|entry| entry.caller.name == name)?.budget
+    /// Those whose keys are still in `others`.
+    pub(crate) fn also_in(&self, others: &Self) -> Self {
+        let stays =
+            |entry: &&Entry| others.entries.iter().any(|other| other.key_hash == entry.key_hash);
+        Self {
+            entries: self.entries.iter().filter(stays).cloned().collect(),
+            keys_required: others.keys_required,
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Arc<Caller>, &Limits)> {
+        self.entries.iter().map(|entry| (&entry.caller, &entry.limits))
+    }
+
+    pub(crate) fn limits(&self, name: Option<&str>) -> Option<&Limits> {
+        self.iter().find(|(caller, _)| Some(&*caller.name) == name).map(|(_, limits)| limits)
+    }
+
+    pub(crate) fn may_use(&self, caller: Option<&str>, model: &str) -> bool {
+        let listed = self.limits(caller).and_then(|limits| limits.models.as_ref());
+        listed.is_none_or(|patterns| patterns.iter().any(|pattern| pattern.matches(model)))
     }
 }
 
@@ -80,13 +117,21 @@ impl Entry {
                 )
             });
         let attributes = keys.get("attributes").unwrap_or_default();
-        let budget = keys.table("token_budget", |keys| {
-            let tokens = keys.require("tokens", "2000000").number("tokens", 1..=1 << 50);
-            let window = keys.require("window", "\"24h\"").duration("window", 366 * 24 * HOUR);
-            Some(Budget { tokens: tokens?, window: window? })
-        });
+        let limits = Limits {
+            tokens: budget(keys, "token_budget", "tokens"),
+            requests: budget(keys, "request_budget", "requests"),
+            models: keys.with("models", Pattern::list),
+        };
         let mut caller = Caller::new(name?);
         caller.attributes = attributes;
-        Some(Self { caller: caller.into(), key_hash: key_hash?, budget: budget.flatten() })
+        Some(Self { caller: caller.into(), key_hash: key_hash?, limits })
     }
+}
+
+fn budget(keys: &mut Keys<'_>, key: &'static str, unit: &'static str) -> Option<Budget> {
+    keys.table(key, |keys| {
+        let tokens = keys.require(unit, "1000").number(unit, 1..=1 << 50);
+        let window = keys.require("window", "\"24h\"").duration("window", 366 * 24 * HOUR);
+        Some(Budget { tokens: tokens?, window: window? })
+    })?
 }

@@ -32,18 +32,30 @@ pub(crate) struct Keys<'a> {
     table: Table,
     prefix: String,
     known: Vec<&'static str>,
+    /// The keys that come from another table, with its name.
+    inherited: Vec<(String, &'static str)>,
     file: &'a Path,
     faults: &'a mut Faults,
 }
 
 impl<'a> Keys<'a> {
     pub(crate) fn new(table: Table, file: &'a Path, faults: &'a mut Faults) -> Self {
-        Self { table, prefix: String::new(), known: Vec::new(), file, faults }
+        Self {
+            table,
+            prefix: String::new(),
+            known: Vec::new(),
+            inherited: Vec::new(),
+            file,
+            faults,
+        }
     }
 
     /// The full name of a key, for a message.
     pub(crate) fn name(&self, key: &str) -> String {
-        format!("{}{key}", self.prefix)
+        match self.inherited.iter().find(|(inherited, _)| inherited == key) {
+            Some((_, table)) => format!("{table}.{key}"),
+            None => format!("{}{key}", self.prefix),
+        }
     }
 
     pub(crate) fn fault(&mut self, key: &str, problem: impl Display) {
@@ -82,6 +94,31 @@ impl<'a> Keys<'a> {
             self.fault(key, format!("is missing; add {key} = {example}"));
         }
         self
+    }
+
+    /// Takes the key if its value is this word, in any letter case.
+    pub(crate) fn is_word(&mut self, key: &str, word: &str) -> bool {
+        let is_word = self
+            .table
+            .get(key)
+            .and_then(Value::as_str)
+            .is_some_and(|it| it.eq_ignore_ascii_case(word));
+        is_word && self.table.remove(key).is_some()
+    }
+
+    /// Fills in the keys that this table lacks from `defaults`, which is the table called `name`.
+    pub(crate) fn inherit(&mut self, name: &'static str, defaults: &Table) {
+        for (key, value) in defaults {
+            if !self.table.contains_key(key) {
+                self.table.insert(key.clone(), value.clone());
+                self.inherited.push((key.clone(), name));
+            }
+        }
+    }
+
+    /// The keys and values that have not been read, in one spelling.
+    pub(crate) fn canonical(&self) -> String {
+        self.table.to_string()
     }
 
     pub(crate) fn number(&mut self, key: &'static str, range: RangeInclusive<u64>) -> Option<u64> {
@@ -170,6 +207,7 @@ impl<'a> Keys<'a> {
             table,
             prefix: self.name(key) + ".",
             known: Vec::new(),
+            inherited: Vec::new(),
             file: self.file,
             faults: self.faults,
         }

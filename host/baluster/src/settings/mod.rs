@@ -1,6 +1,7 @@
 //! `baluster.toml`.
 
 mod callers;
+mod headers;
 pub(crate) mod keys;
 mod model;
 mod secrets;
@@ -18,7 +19,7 @@ pub(crate) use self::callers::Callers;
 use self::keys::{HOUR, Keys};
 pub(crate) use self::model::ModelSettings;
 pub(crate) use self::secrets::Secrets;
-pub use self::server::ServerSettings;
+pub use self::server::{ServerSettings, TlsSettings};
 use crate::Faults;
 
 /// A deployment's settings, as in `baluster.toml`.
@@ -51,7 +52,11 @@ pub struct Settings {
     pub(crate) needs_audit: bool,
     pub(crate) server: ServerSettings,
     pub(crate) models: Vec<ModelSettings>,
+    /// A hash of how the file describes them.
+    pub(crate) models_hash: u64,
     pub(crate) callers: Callers,
+    /// Every login that passes is the same person's.
+    pub(crate) has_one_user: bool,
     /// Each key that a reload leaves alone, with a hash, since its value may hold a password.
     fixed: BTreeSet<(String, u64)>,
 }
@@ -84,6 +89,19 @@ impl Settings {
         Self { models: Vec::new(), store: None, audit_log: None, prompt_dir: None, ..self }
     }
 
+    /// Suits a gateway on loopback that serves one person's program. It has no TLS, and its masks
+    /// stay the same when that person's login is renewed.
+    #[must_use]
+    pub fn for_one_user(mut self) -> Self {
+        (self.has_one_user, self.server.tls) = (true, None);
+        self
+    }
+
+    /// Whether an entry of `[[models]]` takes calls for this name.
+    pub fn has_model(&self, name: &str) -> bool {
+        self.models.iter().any(|model| model.admits(name))
+    }
+
     /// The faults that the text alone shows.
     pub fn check(&self) -> Result<(), Faults> {
         self.faults.clone().or(())
@@ -106,11 +124,16 @@ impl Settings {
 
     fn read(file: &Path, table: toml::Table) -> Self {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let fixed = table.iter().filter(|(key, _)| *key != "callers");
+        let models = ["models", "model_defaults"];
+        let models_hash =
+            hasher.hash_one(models.map(|key| table.get(key).map(ToString::to_string)));
+        let fixed =
+            table.iter().filter(|(key, _)| *key != "callers" && !models.contains(&key.as_str()));
         let fixed =
             fixed.map(|(key, value)| (key.clone(), hasher.hash_one(value.to_string()))).collect();
         let mut faults = Faults::default();
         let mut keys = Keys::new(table, file, &mut faults);
+        let defaults = keys.get("model_defaults").unwrap_or_default();
         let mut path = |key| keys.text(key).map(|path| file.parent().unwrap_or(file).join(path));
         let settings = Self {
             file: file.into(),
@@ -137,8 +160,15 @@ impl Settings {
             max_tool_arguments: keys
                 .size("max_tool_arguments", ByteSize::mib(64))
                 .unwrap_or(8 << 20),
-            server: keys.table("server", ServerSettings::read).unwrap_or_default(),
-            models: keys.tables("models", ModelSettings::read),
+            server: keys
+                .table("server", |keys| ServerSettings::read(keys, file))
+                .unwrap_or_default(),
+            models: keys.tables("models", |keys| {
+                keys.inherit("model_defaults", &defaults);
+                ModelSettings::read(keys)
+            }),
+            models_hash,
+            has_one_user: false,
             callers: Callers::read(&mut keys),
             fixed,
         };

@@ -4,17 +4,34 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baluster_chat::api::OutputCap;
+use http::HeaderMap;
 use url::Url;
 
-use super::Secrets;
 use super::keys::{HOUR, Keys};
+use super::{Secrets, headers};
+use crate::pattern::Pattern;
+
+/// The longest name that a family admits.
+const MAX_NAME: usize = 128;
+/// What a budget reserves at most for a call whose cap is the client's business.
+const LIKELY_CEILING: u64 = 128_000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ModelSettings {
     /// How this entry's keys begin, such as `models[0].`.
     pub(crate) prefix: String,
     pub(crate) name: Arc<str>,
+    pattern: Pattern,
+    pub(crate) upstream_model: Option<String>,
+    pub(crate) fallback: Vec<Pattern>,
     pub(crate) only_with_key: bool,
+    /// `credentials = "caller"`.
+    pub(crate) forwards_login: bool,
+    pub(crate) headers: HeaderMap,
+    pub(crate) forward_headers: Vec<Pattern>,
+    pub(crate) api_version: Option<String>,
+    /// False with `max_output_tokens = "client"`.
+    pub(crate) caps_output: bool,
     /// In lower case.
     pub(crate) provider: String,
     pub(crate) endpoint: Option<Url>,
@@ -52,11 +69,12 @@ impl ModelSettings {
         let name = keys.require("name", "\"the provider's name for the model\"").text("name");
         let provider = keys.require("provider", "\"the adapter's name\"").text("provider");
         let endpoint = keys.with("endpoint", endpoint);
+        let caps_output = !keys.is_word("max_output_tokens", "client");
+        let ceiling = keys.number("max_output_tokens", 1..=1_000_000);
         let mut cap =
-            OutputCap::new(keys.number("max_output_tokens", 1..=1_000_000).unwrap_or(1024));
+            OutputCap::new(ceiling.unwrap_or(if caps_output { 1024 } else { LIKELY_CEILING }));
         let spellings = ["max_tokens", "max_completion_tokens"].map(|field| (field, field));
         cap.field = keys.choice("output_cap_field", &spellings).map(str::to_owned);
-        cap.own_endpoint = endpoint.is_some();
         let only_with_key = enabled == Some(Enabled::IfKey);
         if only_with_key {
             keys.require("api_key_env", "\"THE_VARIABLE\", which enabled = \"if-key\" looks at");
@@ -83,9 +101,49 @@ impl ModelSettings {
                 .unwrap_or(true),
             cache: keys.get("cache").unwrap_or(false),
             cached_input_weight: keys.with("cached_input_weight", weight).unwrap_or(1.0),
+            caps_output,
+            upstream_model: keys.text("upstream_model"),
+            fallback: keys
+                .with("fallback", |names: Vec<String>| {
+                    Ok(names.iter().map(|name| Pattern::new(name)).collect())
+                })
+                .unwrap_or_default(),
+            forwards_login: keys
+                .choice("credentials", &[("configured", false), ("caller", true)])
+                .unwrap_or(false),
+            headers: keys.with("headers", headers::added).unwrap_or_default(),
+            forward_headers: keys.with("forward_headers", headers::forwarded).unwrap_or_default(),
+            api_version: keys.text("api_version"),
+            pattern: Pattern::new(name.as_ref()?),
             name: name?.into(),
             provider: provider?.to_lowercase(),
         })
+    }
+
+    pub(crate) fn is_family(&self) -> bool {
+        self.pattern.is_family()
+    }
+
+    /// Whether its name or pattern covers another name or pattern.
+    pub(crate) fn covers(&self, name: &str) -> bool {
+        self.pattern.matches(name)
+    }
+
+    /// Whether a call may ask for this name. No plugin reads it, so a family takes only what looks
+    /// like a model's name.
+    pub(crate) fn admits(&self, name: &str) -> bool {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:/@+=~[]".contains(&byte);
+        let is_name = || {
+            name.len() <= MAX_NAME
+                && name.bytes().all(is_plain)
+                && !name.trim_matches('.').is_empty()
+        };
+        (!self.is_family() || is_name()) && self.covers(name)
+    }
+
+    /// Of the entries that admit a name, the one with the lowest rank gets the call.
+    pub(crate) fn rank(&self) -> impl Ord + use<> {
+        (self.is_family(), std::cmp::Reverse(self.name.len()))
     }
 
     pub(crate) fn key(&self, key: &str) -> String {

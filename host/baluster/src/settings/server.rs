@@ -1,5 +1,6 @@
 //! The `[server]` table.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -15,6 +16,8 @@ const SPARE_CONNECTIONS: usize = 1024;
 pub struct ServerSettings {
     /// A host and port.
     pub listen: String,
+    /// Absent for plain HTTP.
+    pub tls: Option<TlsSettings>,
     /// The most bytes in a request's body.
     pub max_body: usize,
     /// Further calls get a 503 at once.
@@ -31,10 +34,21 @@ pub struct ServerSettings {
     pub drain_timeout: Duration,
 }
 
+/// The listener's certificate, as PEM files.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TlsSettings {
+    /// The certificate, and then its chain.
+    pub cert: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
+}
+
 impl Default for ServerSettings {
     fn default() -> Self {
         Self {
             listen: "127.0.0.1:8787".into(),
+            tls: None,
             max_body: 32 << 20,
             max_concurrent_calls: 1024,
             max_buffered: 1 << 30,
@@ -47,7 +61,7 @@ impl Default for ServerSettings {
 }
 
 impl ServerSettings {
-    pub(super) fn read(keys: &mut Keys<'_>) -> Self {
+    pub(super) fn read(keys: &mut Keys<'_>, file: &Path) -> Self {
         let default = Self::default();
         let listen = keys.with("listen", |address: String| match address.rsplit_once(':') {
             Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(address),
@@ -56,7 +70,16 @@ impl ServerSettings {
         let max_concurrent_calls = keys
             .number("max_concurrent_calls", 1..=1_000_000)
             .map_or(default.max_concurrent_calls, |calls| calls as usize);
+        let tls = keys.table("tls", |keys| {
+            let [cert, key] = ["cert", "key"].map(|key| {
+                keys.require(key, "\"a PEM file\"")
+                    .text(key)
+                    .map(|path| file.parent().unwrap_or(file).join(path))
+            });
+            Some(TlsSettings { cert: cert?, key: key? })
+        });
         Self {
+            tls: tls.flatten(),
             listen: listen.unwrap_or(default.listen),
             max_body: keys.size("max_body", ByteSize::gib(1)).unwrap_or(default.max_body),
             max_concurrent_calls,

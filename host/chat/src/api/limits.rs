@@ -21,6 +21,12 @@ impl OutputCap {
         Self { ceiling, field: None, own_endpoint: false }
     }
 
+    /// Sets a cap, and records it if the request had none in this field.
+    pub fn set(holder: &mut Json, field: &'static str, to: u64, adjusted: &mut Vec<Adjustment>) {
+        adjusted.extend(holder[field].is_null().then_some(Adjustment::Clamped { field, to }));
+        holder.set(field, to);
+    }
+
     /// Lowers those of `fields` that are present to `ceiling`, and returns the lowest. A negative
     /// number, which some servers read as no limit, is too high.
     pub fn clamp(

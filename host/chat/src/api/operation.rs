@@ -11,6 +11,8 @@ pub enum Operation {
     CountTokens,
     /// Shorten a conversation.
     Compact,
+    /// Turn texts into vectors.
+    Embed,
 }
 
 impl Operation {

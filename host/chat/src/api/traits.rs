@@ -70,6 +70,12 @@ pub trait Requests {
         }
     }
 
+    /// Turns text that is sent in disguise, such as token ids, into text, or refuses it. `names` are
+    /// the caller's and the provider's for the model.
+    fn decode_request(&self, _request: &mut Json, _names: &[&str]) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Whether the answer's text is to be a JSON document.
     fn asks_for_json(&self, _request: &Json) -> bool {
         false
@@ -105,6 +111,10 @@ pub trait Answers {
     /// An answer of plain text.
     fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json;
 
+    /// Gives a [text answer](Self::text_answer) this API's finish reason for filtered content, and
+    /// ids that are made from `id`.
+    fn mark_filtered(&self, _answer: &mut Json, _id: &str) {}
+
     /// An error as this API's response body.
     fn error_body(&self, error: &Error) -> Json;
 
@@ -137,6 +147,21 @@ pub trait Streams: Answers {
     /// An error as this API's event, in a form that makes the official clients raise.
     fn error_event(&self, error: &Error) -> Frame {
         Frame::typed(self.error_body(error))
+    }
+
+    /// A second event for an error, in the APIs where some clients overlook the first.
+    fn after_error(&self, _error: &Error) -> Option<Frame> {
+        None
+    }
+
+    /// Keeps in `sent`, which starts as null, what [`Self::end_stream_with`] needs of an event that
+    /// the client has got.
+    fn note_sent(&self, _sent: &mut Json, _event: &Frame) {}
+
+    /// The events that end a stream which is under way with the text and finish reason of a
+    /// [filtered](Answers::mark_filtered) answer. Without them, it ends in an error.
+    fn end_stream_with(&self, _sent: &Json, _answer: &Json) -> Option<Vec<Frame>> {
+        None
     }
 
     /// The data of the event that follows a complete stream, in the APIs that have one.

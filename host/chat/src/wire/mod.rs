@@ -5,12 +5,14 @@
 mod any_api;
 mod as_codec;
 mod codec;
+mod headers;
 mod lease;
 mod service;
 mod slots;
 
 pub use any_api::AnyApi;
 pub use codec::{Codec, Dialect};
+pub use headers::{LOGIN_HEADERS, is_reserved_header};
 pub use lease::{Buffers, Lease, Purpose};
 pub use service::{Body, Call, Frames, Provider, ProviderConfig, ProviderFactory, Reply, Service};
 pub use slots::{Channel, Delta, FrameNotes, Place, Slot, Slots};

@@ -26,6 +26,11 @@ pub struct Call {
     pub body: Json,
     /// The caller's headers. A provider forwards those that it knows, and never a key.
     pub headers: HeaderMap,
+    /// The headers with the caller's own key or login. The pipeline empties it unless the model has
+    /// `credentials = "caller"`.
+    pub login: HeaderMap,
+    /// What the model's `headers` and `forward_headers` add, for the provider to send.
+    pub extra_headers: HeaderMap,
     /// The parameters of the caller's URL that the provider is to get, as `name=value&…`.
     pub query: Option<String>,
     /// What it asks the provider to do.
@@ -57,6 +62,8 @@ impl Call {
             codec,
             body,
             headers: HeaderMap::new(),
+            login: HeaderMap::new(),
+            extra_headers: HeaderMap::new(),
             query: None,
             operation: Operation::Generate,
             counts_tokens: false,
@@ -161,6 +168,11 @@ pub trait Provider: Service {
     fn endpoint(&self) -> Option<&Url> {
         None
     }
+
+    /// A warning, if its endpoint looks like a mistake.
+    fn doubt_about_endpoint(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// What an adapter crate contributes.
@@ -182,4 +194,6 @@ pub struct ProviderConfig {
     pub api_key: Option<SecretString>,
     /// How often a call that failed before any output is tried again.
     pub retries: u32,
+    /// The version of the API, for the providers that ask for one.
+    pub api_version: Option<String>,
 }

@@ -21,6 +21,7 @@ pub(crate) struct Init {
 
 const PLAIN: &[(&str, &str)] = &[
     (CONFIG, include_str!("plain/baluster.toml")),
+    ("plugins/10-secrets.toml", include_str!("plain/plugins/10-secrets.toml")),
     ("plugins/content-policy.toml", include_str!("plain/plugins/content-policy.toml")),
     ("plugins/pii.toml", include_str!("plain/plugins/pii.toml")),
 ];

@@ -53,6 +53,7 @@ impl Language {
                 "vendor/src/scanner.rs",
                 "vendor/src/segment.rs",
                 "vendor/src/testing.rs",
+                "vendor/src/turn.rs",
             ),
             Self::Python => files!("python":
                 "plugin.py",

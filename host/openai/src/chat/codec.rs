@@ -117,6 +117,14 @@ impl Answers for ChatCompletions {
         }
     }
 
+    fn mark_filtered(&self, answer: &mut Json, id: &str) {
+        answer.set("id", format!("chatcmpl-{id}"));
+        answer
+            .items_at("choices")
+            .iter_mut()
+            .for_each(|it| it.set("finish_reason", "content_filter"));
+    }
+
     fn error_body(&self, error: &Error) -> Json {
         common::error_body(error)
     }
@@ -146,6 +154,14 @@ impl Streams for ChatCompletions {
 
     fn error_event(&self, error: &Error) -> Frame {
         Frame::unnamed(common::error_event(error))
+    }
+
+    fn note_sent(&self, sent: &mut Json, event: &Frame) {
+        stream::note_sent(sent, &event.data);
+    }
+
+    fn end_stream_with(&self, sent: &Json, answer: &Json) -> Option<Vec<Frame>> {
+        Some(stream::end_with(sent, answer))
     }
 
     fn terminator(&self) -> Option<&'static str> {

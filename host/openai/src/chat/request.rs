@@ -22,11 +22,14 @@ pub(super) fn cap_output(
 ) -> Result<u64, Error> {
     let (choices, each) = share_ceiling(request, &CAPS, cap.ceiling, adjusted)?;
     let asked = CAPS.map(|field| request[field].as_u64());
-    if let Some(field) = &cap.field {
-        CAPS.iter().filter(|other| *other != field).for_each(|other| _ = request.remove(other));
+    let forced = CAPS.into_iter().find(|field| cap.field.as_deref() == Some(field));
+    if let Some(field) = forced {
+        CAPS.iter().filter(|other| **other != field).for_each(|other| _ = request.remove(other));
+    }
+    if asked == [None, None] {
+        OutputCap::set(request, forced.unwrap_or(default_cap_field(cap)), each, adjusted);
+    } else if let Some(field) = forced {
         request.set(field, each);
-    } else if asked == [None, None] {
-        request.set(default_cap_field(cap), each);
     } else {
         return Ok(choices * asked.into_iter().flatten().max().unwrap_or(each));
     }

@@ -129,3 +129,35 @@ pub(super) fn replay(answer: &Json) -> Vec<Frame> {
     }
     frames
 }
+
+/// Keeps the heading, and for each open choice whether it has any text yet.
+pub(super) fn note_sent(sent: &mut Json, chunk: &Json) {
+    for key in HEADING {
+        sent.set_some(key, Some(&chunk[key]).filter(|value| !value.is_null()));
+    }
+    for (place, choice) in chunk["choices"].items().iter().enumerate() {
+        let (open, index) = (sent.entry("open"), index_of(choice, place).to_string());
+        let has_text = open[&*index].is_true() || !choice["delta"]["content"].text().is_empty();
+        match finish(choice) {
+            Some(_) => _ = open.remove(&index),
+            None => open.set(&index, has_text),
+        }
+    }
+}
+
+/// Every open choice gets the answer's text, as a new paragraph, and its finish reason.
+pub(super) fn end_with(sent: &Json, answer: &Json) -> Vec<Frame> {
+    let (reply, mut frames) = (&answer["choices"][0], Vec::new());
+    let open =
+        sent["open"].members().filter_map(|(index, it)| Some((index.parse().ok()?, it.is_true())));
+    let open: Vec<(u64, bool)> = open.collect();
+    for &(index, has_text) in if open.is_empty() { &[(0, false)] } else { &open[..] } {
+        let text =
+            [if has_text { "\n\n" } else { "" }, reply["message"]["content"].text()].concat();
+        frames.push(delta_chunk(sent, index, object! {"content": text}));
+        let ending =
+            object! {"index": index, "delta": object! {}, "finish_reason": &reply["finish_reason"]};
+        frames.push(chunk_like(sent, vec![ending]));
+    }
+    frames
+}

@@ -8,7 +8,7 @@ use baluster_chat::hooks::OfferedTool;
 use baluster_chat::json::Json;
 use baluster_chat::{Adjustment, Error, ProviderError, Usage, object};
 
-use super::{answer, replay, request, stream, tables};
+use super::{answer, ending, replay, request, stream, tables};
 use crate::common;
 
 /// The codec for `/v1/responses`.
@@ -112,6 +112,13 @@ impl Answers for Responses {
         }
     }
 
+    fn mark_filtered(&self, answer: &mut Json, id: &str) {
+        answer.set("id", format!("resp_{id}"));
+        answer.items_at("output").iter_mut().for_each(|item| item.set("id", format!("msg_{id}")));
+        answer.set("status", "incomplete");
+        answer.set("incomplete_details", object! {"reason": "content_filter"});
+    }
+
     fn error_body(&self, error: &Error) -> Json {
         common::error_body(error)
     }
@@ -164,6 +171,18 @@ impl Streams for Responses {
             }
         }
         Frame::typed(event)
+    }
+
+    fn after_error(&self, error: &Error) -> Option<Frame> {
+        matches!(error, Error::Blocked(_) | Error::PluginFailed(_)).then(|| ending::failure(error))
+    }
+
+    fn note_sent(&self, sent: &mut Json, event: &Frame) {
+        ending::note_sent(sent, &event.data);
+    }
+
+    fn end_stream_with(&self, sent: &Json, answer: &Json) -> Option<Vec<Frame>> {
+        Some(ending::end_with(sent, answer))
     }
 
     fn repeats_text(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod codec;
+mod ending;
 mod replay;
 mod request;
 mod stream;

@@ -9,7 +9,9 @@ pub(super) fn events(answer: &Json) -> Vec<Frame> {
     let mut started = answer.clone();
     started.set("status", "in_progress");
     started.set("output", Vec::new());
-    ["usage", "output_text"].into_iter().for_each(|key| _ = started.remove(key));
+    ["usage", "output_text", "incomplete_details"]
+        .into_iter()
+        .for_each(|key| _ = started.remove(key));
     events.push("created", &Json::Null, object! {"response": &started});
     events.push("in_progress", &Json::Null, object! {"response": started});
     for (index, item) in answer["output"].items().iter().enumerate() {
@@ -17,6 +19,12 @@ pub(super) fn events(answer: &Json) -> Vec<Frame> {
     }
     let last = if answer["status"].text() == "incomplete" { "incomplete" } else { "completed" };
     events.push(last, &Json::Null, object! {"response": answer});
+    events.0
+}
+
+pub(super) fn item_events(index: usize, item: &Json) -> Vec<Frame> {
+    let mut events = Events(Vec::new());
+    events.item(index, item);
     events.0
 }
 

@@ -61,7 +61,7 @@ pub(super) fn cap_output(
         )));
     }
     OutputCap::clamp(request, &["max_completion_tokens", "max_tokens"], each, adjusted)?;
-    request.set("max_output_tokens", each);
+    OutputCap::set(request, "max_output_tokens", each, adjusted);
     Ok(choices * each)
 }
 

@@ -63,6 +63,14 @@ fn allowed_values_stay_in_any_case_and_grouping() {
 }
 
 #[test]
+fn a_pattern_allows_whole_values_only() {
+    let pii = configured(json!({"allow": ["*@Example.org", "+1 800 *"]}));
+    let text =
+        masked(&pii, "ann@example.ORG, ann@example.org.uk, +1 800-555-0172, +1 503-555-0172");
+    assert_eq!(text, "ann@example.ORG, [redacted-email], +1 800-555-0172, [redacted-phone]");
+}
+
+#[test]
 fn every_fault_names_its_key() {
     let settings = serde_json::from_value(json!({"kinds": [], "roles": [], "allow": ["a", " "]}));
     let faults = Pii::configure(settings.unwrap()).err().unwrap().to_string();

@@ -43,6 +43,18 @@ fn every_sort_of_secret_is_found_whole_under_its_rule() {
 }
 
 #[test]
+fn the_lines_of_a_certificate_are_no_key() {
+    let (secrets, mut rng) = (configured(json!({})), Rng::with_seed(1));
+    let lines = [(); 4].map(|()| random(&mut rng, Alphabet::Alphanumeric, 64)).join("\n");
+    for text in [
+        format!("-----BEGIN CERTIFICATE-----\n{lines}"),
+        format!("{lines}\n-----END CERTIFICATE-----"),
+    ] {
+        assert_eq!(masked(&secrets, &text), text);
+    }
+}
+
+#[test]
 fn hashes_code_and_placeholders_are_left_alone() {
     let secrets = configured(json!({}));
     for text in HARMLESS {

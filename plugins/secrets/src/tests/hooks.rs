@@ -36,7 +36,9 @@ fn a_block_names_the_rule_and_an_allowed_value_passes() {
     };
     let block = Verdict::block("aws-access-key", "the request holds a secret (aws-access-key)");
     assert_eq!(check(json!({"action": "block"})), block);
-    assert_eq!(check(json!({"action": "block", "allow": [sample.secret]})), Verdict::Allow);
+    for allowed in [&sample.secret, &format!("{}*", &sample.secret[..6])] {
+        assert_eq!(check(json!({"action": "block", "allow": [allowed]})), Verdict::Allow);
+    }
 }
 
 /// Set `BALUSTER_TEST_CASES` for a longer run.
@@ -68,7 +70,8 @@ fn any_cutting_gives_the_buffered_result_and_releases_nothing_that_is_blocked() 
         );
 
         let client = streamed(&blocking, &fragments);
-        match blocking.detector.find(&Segment::user(&text)).first() {
+        let found = blocking.detector.find(&Segment::user(&text));
+        match found.iter().find(|it| it.rule != crate::key_lines::PUBLIC) {
             Some(first) => {
                 assert_eq!(client.verdict, crate::blocked("answer", first.rule), "{fragments:?}");
                 assert!(client.text.len() <= first.range.start, "{fragments:?}");

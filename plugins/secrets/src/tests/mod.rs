@@ -78,6 +78,8 @@ fn other_secrets(rng: &mut Rng) -> Vec<Sample> {
         Sample::new("private-key", "\"", block("PRIVATE KEY", r"\n"), "\\n\""),
         Sample::new("private-key", "", block("PGP PRIVATE KEY BLOCK", "\r\n    "), ""),
         Sample::new("private-key", "", cut_short, "\nand so on."),
+        Sample::new("private-key", "\n  17\t", lines.join("\n  18\t"), "\nand so on."),
+        Sample::new("private-key", "\nid.pem:4:", lines[..2].join("\nid.pem:5:"), "\n"),
         Sample::new("jwt", "got ", jwt, ".Next"),
         Sample::new("jwt", "", format!("eyJ{}..{}.{}.{}", key(30), key(16), key(90), key(22)), ""),
         Sample::new("telegram-token", "", format!("7301594826:AA{}", key(33)), "/getMe"),

@@ -1,0 +1,236 @@
+//! Turns the `[[models]]` entries into pipelines, at the start and at each reload.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use baluster_chat::wire::{ClientProvider, Provider, ProviderConfig, ProviderFactory};
+use opentelemetry::global::BoxedTracer;
+use url::Url;
+
+use crate::echo::Echo;
+use crate::guard::Guardrails;
+use crate::model::Model;
+use crate::pipeline::{Bounds, Cache, Estimator, Pipeline, Spend, Telemetry};
+use crate::record::Records;
+use crate::settings::{Callers, ModelSettings, Secrets};
+use crate::store::Store;
+use crate::{Client, Faults, Settings};
+
+/// The enabled models of one reading of the settings.
+#[derive(Default)]
+pub(crate) struct Models {
+    pub(crate) all: Arc<[Model]>,
+    /// The settings of each.
+    pub(crate) entries: Vec<ModelSettings>,
+    pub(crate) hash: u64,
+    pub(crate) warnings: Faults,
+}
+
+/// What a model's `provider` can name.
+#[derive(Default)]
+pub(crate) struct Providers {
+    pub(crate) factories: Vec<Box<dyn ProviderFactory>>,
+    pub(crate) clients: Vec<(String, Arc<dyn Client>)>,
+    /// By provider, for the models that name no endpoint.
+    pub(crate) endpoints: HashMap<String, Url>,
+}
+
+/// What the stages of every model are given.
+pub(crate) struct Services {
+    pub(crate) providers: Providers,
+    pub(crate) guardrails: Arc<Guardrails>,
+    pub(crate) callers: Arc<ArcSwap<Callers>>,
+    pub(crate) records: Arc<Records>,
+    pub(crate) store: Arc<dyn Store>,
+    /// The store holds answers, and not only budgets.
+    pub(crate) caches: bool,
+    pub(crate) estimator: Estimator,
+    pub(crate) tracer: Arc<BoxedTracer>,
+}
+
+impl Services {
+    /// Assembles the models of `read`. All else comes from the `running` settings.
+    pub(crate) fn models(
+        &self,
+        read: &Settings,
+        running: &Settings,
+        secrets: &Secrets,
+        faults: &mut Faults,
+    ) -> Models {
+        let mut models = Models { hash: read.models_hash, ..Models::default() };
+        let mut pipelines = Vec::new();
+        for mut entry in read.models.iter().cloned() {
+            if let Some(variable) = entry
+                .api_key_env
+                .as_ref()
+                .filter(|it| entry.only_with_key && secrets.get(it).is_none())
+            {
+                let problem = format!(
+                    "is \"if-key\" and {variable} is not set, so {} is skipped",
+                    entry.name
+                );
+                models.warnings.add(&read.file, &entry.key("enabled"), problem);
+                continue;
+            }
+            if models
+                .entries
+                .iter()
+                .any(|it| it.name == entry.name && it.provider == entry.provider)
+            {
+                faults.add(
+                    &read.file,
+                    &entry.key("name"),
+                    "repeats an earlier model with the same provider; remove one",
+                );
+            }
+            entry.endpoint =
+                entry.endpoint.or_else(|| self.providers.endpoints.get(&entry.provider).cloned());
+            entry.cap.own_endpoint = entry.endpoint.is_some();
+            match self.providers.connect(&entry, secrets) {
+                Ok(provider) => {
+                    if let Some(doubt) = provider.doubt_about_endpoint() {
+                        models.warnings.add(&read.file, &entry.key("endpoint"), doubt);
+                    }
+                    pipelines.push(Arc::new(self.pipeline(running, entry.clone(), provider)));
+                }
+                Err((key, problem)) => faults.add(&read.file, &entry.key(key), problem),
+            }
+            models.entries.push(entry);
+        }
+        let model = |pipeline: &Arc<Pipeline>| {
+            let fallbacks = fallbacks(pipeline, &pipelines, read, faults);
+            Model::new(Arc::clone(pipeline), fallbacks, Arc::clone(&self.records))
+        };
+        Models { all: pipelines.iter().map(model).collect(), ..models }
+    }
+
+    fn pipeline(
+        &self,
+        settings: &Settings,
+        model: ModelSettings,
+        provider: Arc<dyn Provider>,
+    ) -> Pipeline {
+        let (model, metrics) = (Arc::new(model), || Arc::clone(&self.records.metrics));
+        let cache = Cache {
+            store: Arc::clone(&self.store),
+            model: Arc::clone(&model),
+            metrics: metrics(),
+            max_bytes: settings.cache_size,
+            ttl: settings.cache_ttl,
+        };
+        Pipeline {
+            bounds: Bounds { model: Arc::clone(&model), estimator: Arc::clone(&self.estimator) },
+            guardrails: Arc::clone(&self.guardrails),
+            metrics: metrics(),
+            cache: (self.caches && model.cache).then(|| Arc::new(cache)),
+            spend: Arc::new(Spend {
+                store: Arc::clone(&self.store),
+                callers: Arc::clone(&self.callers),
+                metrics: metrics(),
+                allow_without_store: settings.allow_without_store,
+            }),
+            telemetry: Telemetry {
+                tracer: Arc::clone(&self.tracer),
+                metrics: metrics(),
+                endpoint: provider.endpoint().cloned(),
+                development: settings.development,
+                family: model.is_family().then(|| Arc::clone(&model.name)),
+            },
+            provider_name: provider.name().unwrap_or(&model.provider).into(),
+            masks_by_login: !settings.has_one_user,
+            tools_warning: std::sync::Once::new(),
+            provider,
+            model,
+        }
+    }
+}
+
+/// Each fallback's pipeline and name. One that is a family has none, and keeps the caller's.
+fn fallbacks(
+    first: &Arc<Pipeline>,
+    all: &[Arc<Pipeline>],
+    settings: &Settings,
+    faults: &mut Faults,
+) -> Vec<(Arc<Pipeline>, Option<Arc<str>>)> {
+    let mut found = Vec::new();
+    for wanted in &first.model.fallback {
+        let name = wanted.as_str();
+        let suits = |other: &&Arc<Pipeline>| {
+            let is_itself = Arc::ptr_eq(other, first) && *other.model.name == *name;
+            let is_same_api = other.provider.speaks(first.provider.dialect())
+                || first.provider.speaks(other.provider.dialect());
+            !is_itself && is_same_api && other.model.covers(name)
+        };
+        match all.iter().filter(suits).min_by_key(|other| other.model.rank()) {
+            Some(other) => {
+                found.push((Arc::clone(other), (!wanted.is_family()).then(|| name.into())))
+            }
+            // A default may name the model itself, and one that lacks its key has a warning.
+            None if *first.model.name == *name => {}
+            None if settings.models.iter().any(|it| it.only_with_key && it.covers(name)) => {}
+            None => {
+                let problem = format!(
+                    "{name:?} is no enabled model with the same API; add it, or correct the name"
+                );
+                faults.add(&settings.file, &first.model.key("fallback"), problem);
+            }
+        }
+    }
+    found
+}
+
+impl Providers {
+    /// The error has the key at fault.
+    fn connect(
+        &self,
+        model: &ModelSettings,
+        secrets: &Secrets,
+    ) -> Result<Arc<dyn Provider>, (&'static str, String)> {
+        if let Some((_, client)) = self.clients.iter().find(|(name, _)| *name == model.provider) {
+            return Ok(Arc::new(ClientProvider(Arc::clone(client))));
+        }
+        let factory = match self
+            .factories
+            .iter()
+            .find(|it| it.name().eq_ignore_ascii_case(&model.provider))
+        {
+            Some(factory) => factory,
+            None if model.provider == "echo" => return Ok(Arc::new(Echo)),
+            None => return Err(("provider", self.unknown(&model.provider))),
+        };
+        let mut config = ProviderConfig::default();
+        config.endpoint.clone_from(&model.endpoint);
+        config.api_version.clone_from(&model.api_version);
+        config.retries = model.retries;
+        config.api_key = model
+            .api_key_env
+            .as_ref()
+            .filter(|_| !model.forwards_login)
+            .and_then(|name| secrets.get(name));
+        if config.api_key.is_none() && config.endpoint.is_none() && !model.forwards_login {
+            return Err(("api_key_env", match &model.api_key_env {
+                Some(name) => format!("the environment variable {name} is not set; set it, or use enabled = \"if-key\""),
+                None => "is missing; name the variable that holds the key, set credentials = \"caller\", or set an endpoint that needs no key".into(),
+            }));
+        }
+        factory.create(config).map_err(|error| ("provider", error.to_string()))
+    }
+
+    fn unknown(&self, wanted: &str) -> String {
+        let names = self
+            .factories
+            .iter()
+            .map(|factory| factory.name())
+            .chain(self.clients.iter().map(|(name, _)| name.as_str()));
+        let available = names.chain(["echo"]).collect::<Vec<_>>().join(", ");
+        let problem = format!("{wanted:?} is not one of {available}");
+        if self.factories.is_empty() {
+            format!(
+                "{problem}; add its adapter crate (baluster-{wanted}), and register that with Builder::provider"
+            )
+        } else {
+            problem
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What the plugins did in one call, counted by rule.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use baluster_chat::api::Origin;
+use serde::Serialize;
+
+/// Further rules of one call are counted together.
+const MAX_RULES: usize = 256;
+/// So many places are kept for each rule: the last ones, which are a conversation's newest.
+const MAX_PLACES: usize = 16;
+
+/// Where a finding stood.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Place {
+    role: &'static str,
+    message: Option<u32>,
+}
+
+impl From<Origin> for Place {
+    fn from(origin: Origin) -> Self {
+        Self { role: origin.role.as_str(), message: origin.message }
+    }
+}
+
+/// By plugin, action and rule.
+#[derive(Default)]
+pub(crate) struct Findings(BTreeMap<(Arc<str>, &'static str, String), Tally>);
+
+#[derive(Default)]
+struct Tally {
+    count: usize,
+    places: Vec<Place>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct FindingLine<'a> {
+    rule: &'a str,
+    action: &'a str,
+    count: usize,
+    #[serde(flatten)]
+    last: Option<&'a Place>,
+    #[serde(skip_serializing_if = "<[Place]>::is_empty")]
+    earlier: &'a [Place],
+}
+
+impl Findings {
+    pub(crate) fn add(
+        &mut self,
+        plugin: &Arc<str>,
+        action: &'static str,
+        rule: &str,
+        count: usize,
+        place: Option<Place>,
+    ) {
+        let mut key = (Arc::clone(plugin), action, rule.to_owned());
+        if self.0.len() >= MAX_RULES && !self.0.contains_key(&key) {
+            key.2 = "other".into();
+        }
+        let tally = self.0.entry(key).or_default();
+        tally.count += count;
+        tally.places.extend(place.filter(|place| tally.places.last() != Some(place)));
+        tally.places.drain(..tally.places.len().saturating_sub(MAX_PLACES));
+    }
+
+    /// One plugin's findings, as the audit log has them.
+    pub(crate) fn lines(&self, plugin: &str) -> Vec<FindingLine<'_>> {
+        let own = self.0.iter().filter(|((name, ..), _)| **name == *plugin);
+        own.map(|((_, action, rule), Tally { count, places })| {
+            let (last, earlier) = places.split_last().unzip();
+            FindingLine { rule, action, count: *count, last, earlier: earlier.unwrap_or_default() }
+        })
+        .collect()
+    }
+}

@@ -1,0 +1,84 @@
+//! A plugin's `[when]` and `[unless]`: the calls that it runs on.
+
+use std::collections::BTreeMap;
+
+use baluster_chat::hooks::CallInfo;
+
+use crate::pattern::Pattern;
+use crate::settings::keys::Keys;
+
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    when: Option<Condition>,
+    unless: Option<Condition>,
+}
+
+/// It holds if every key that it has matches.
+#[derive(Clone)]
+struct Condition {
+    callers: Option<Vec<Pattern>>,
+    models: Option<Vec<Pattern>>,
+    attributes: Vec<(String, Pattern)>,
+}
+
+impl Scope {
+    pub(super) fn read(keys: &mut Keys<'_>) -> Self {
+        let [when, unless] = ["when", "unless"].map(|key| {
+            let (is_empty, condition) =
+                keys.table(key, |keys| (keys.canonical().is_empty(), Condition::read(keys)))?;
+            if is_empty {
+                keys.fault(key, "is empty; give it callers, models or attributes, or remove it");
+            }
+            Some(condition)
+        });
+        Self { when, unless }
+    }
+
+    pub(crate) fn covers(&self, call: &CallInfo) -> bool {
+        self.when.as_ref().is_none_or(|when| when.holds(call))
+            && !self.unless.as_ref().is_some_and(|unless| unless.holds(call))
+    }
+
+    /// The models that it names.
+    pub(crate) fn models(&self) -> impl Iterator<Item = &Pattern> {
+        self.when.iter().chain(&self.unless).flat_map(|it| it.models.iter().flatten())
+    }
+
+    /// The callers that it names.
+    pub(crate) fn callers(&self) -> impl Iterator<Item = &Pattern> {
+        self.when.iter().chain(&self.unless).flat_map(|it| it.callers.iter().flatten())
+    }
+}
+
+impl Condition {
+    fn read(keys: &mut Keys<'_>) -> Self {
+        let attributes = keys.with("attributes", |table: BTreeMap<String, String>| {
+            if table.is_empty() {
+                return Err("is empty; write one such as { region = \"eu\" }, or remove it".into());
+            }
+            Ok(table.into_iter().map(|(name, value)| (name, Pattern::new(&value))).collect())
+        });
+        Self {
+            callers: keys.with("callers", Pattern::list),
+            models: keys.with("models", Pattern::list),
+            attributes: attributes.unwrap_or_default(),
+        }
+    }
+
+    fn holds(&self, call: &CallInfo) -> bool {
+        let lists = |patterns: &Option<Vec<Pattern>>, name: Option<&str>| {
+            patterns
+                .as_ref()
+                .is_none_or(|all| name.is_some_and(|name| all.iter().any(|it| it.matches(name))))
+        };
+        let has = |(name, wanted): &(String, Pattern)| {
+            call.caller
+                .as_ref()
+                .and_then(|it| it.attributes.get(name))
+                .is_some_and(|it| wanted.matches(it))
+        };
+        lists(&self.callers, call.caller_name())
+            && lists(&self.models, call.model.as_deref())
+            && self.attributes.iter().all(has)
+    }
+}

@@ -1,0 +1,74 @@
+//! What `baluster run` keeps in the user's data folder.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+/// A longer log is set aside at the next start.
+const MAX_LOG: u64 = 8 << 20;
+/// The number is the version of its format: the key as text, and nothing else.
+const KEY_FILE: &str = "mask-key.1";
+
+pub(crate) struct Data(PathBuf);
+
+impl Data {
+    pub(crate) fn open() -> anyhow::Result<Self> {
+        let folders =
+            directories_next::BaseDirs::new().context("there is no home folder; set HOME")?;
+        let (path, mut builder) = (folders.data_local_dir().join("baluster"), DirBuilder::new());
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let unusable = || {
+            format!("{} cannot be created; set XDG_DATA_HOME to a folder that can", path.display())
+        };
+        builder.recursive(true).create(&path).with_context(unusable)?;
+        Ok(Self(path))
+    }
+
+    pub(super) fn log_path(&self) -> PathBuf {
+        self.0.join("run.log")
+    }
+
+    pub(crate) fn log(&self) -> anyhow::Result<File> {
+        let path = self.log_path();
+        if fs::metadata(&path).is_ok_and(|log| log.len() > MAX_LOG) {
+            _ = fs::rename(&path, path.with_extension("old.log"));
+        }
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .with_context(|| format!("{} cannot be written", path.display()))
+    }
+
+    /// Makes it on first use. It lasts, so that a resumed conversation has the same placeholders.
+    pub(super) fn mask_key(&self) -> anyhow::Result<String> {
+        let path = self.0.join(KEY_FILE);
+        if !path.exists() {
+            self.make_key().with_context(|| format!("{} cannot be written", path.display()))?;
+        }
+        let key = fs::read_to_string(&path)
+            .with_context(|| format!("{} cannot be read", path.display()))?;
+        anyhow::ensure!(
+            key.trim().len() >= 16,
+            "{} holds no key; remove it, and a new one is made",
+            path.display()
+        );
+        Ok(key)
+    }
+
+    /// Only its owner can read a temporary file. Of two first runs at once, one makes the key for both.
+    fn make_key(&self) -> anyhow::Result<()> {
+        let (mut file, mut key) = (tempfile::NamedTempFile::new_in(&self.0)?, [0; 32]);
+        getrandom::fill(&mut key).map_err(|error| anyhow::anyhow!(error))?;
+        writeln!(file, "{}", hex::encode(key))?;
+        match file.persist_noclobber(self.0.join(KEY_FILE)) {
+            Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => {
+                Err(failed.error.into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
