@@ -88,9 +88,8 @@ def work(tmp_path, tmp_path_factory):
         pattern, *arguments = PROGRAMS[name]
         program = next(Path(os.environ["AGENTS"], "node_modules").glob(pattern))
         command = [os.environ["BALUSTER"], *options, "run", "--", program, *arguments, "Do the task"]
-        ran = subprocess.run(
-            command, cwd=tmp_path, env=environment | login, input="", capture_output=True, text=True, timeout=300
-        )
+        pipes = {"input": "", "capture_output": True, "text": True}
+        ran = subprocess.run(command, cwd=tmp_path, env=environment | login, timeout=300, check=False, **pipes)
         return ran, model.calls
 
     yield run

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import runpy
 import shutil
 import subprocess
 from pathlib import Path
@@ -29,9 +30,11 @@ def vocabulary(tmp_path, monkeypatch):
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
 
 
-def test_the_manuals_rag_application_sends_no_address(gateway, base_url, vocabulary, capsys):
+def test_the_manuals_rag_application_sends_no_address(gateway, base_url, vocabulary, tmp_path, capsys):
     page = (Path(__file__).parents[2] / "docs/rag.md").read_text()
-    exec(page.split("```python app.py")[1].split("```")[0].replace("gpt-4.1-mini", "smollm2"), {})
+    program = page.split("```python app.py")[1].split("```")[0]
+    (tmp_path / "app.py").write_text(program.replace("gpt-4.1-mini", "smollm2"))
+    runpy.run_path(str(tmp_path / "app.py"))
     assert capsys.readouterr().out.strip()
     corpus, _question, prompt = gateway.sent[-3:]
     assert all("Refunds go to [email-" in sent and "example.com" not in sent for sent in [corpus, prompt])

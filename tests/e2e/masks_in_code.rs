@@ -47,8 +47,12 @@ async fn the_model_can_quote_a_password_and_it_stays_masked_when_it_comes_back_q
     for (api, stream) in every_way() {
         let quoted = rig.ask(api, &line, stream).await.heard(api).text;
         assert_eq!(quoted, quote(&line));
-        let history = [("user", &line), ("assistant", &quoted)]
-            .map(|(role, text)| json!({"role": role, "content": text}));
+        let history = [
+            ("user", &line),
+            ("assistant", &format!("{quoted} or DB_PASSWORD='{quoted}'").replace("\\$", "$")),
+            ("user", &quoted),
+        ]
+        .map(|(role, text)| json!({"role": role, "content": text}));
         rig.post(api.path(), json!({api.history_field(): history})).await;
         assert_lacks(rig.provider.last().raw, &["Tr4m", "wQz9", "Kp7x"]);
     }

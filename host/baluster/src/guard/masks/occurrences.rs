@@ -23,7 +23,7 @@ pub(super) struct Sought<'a> {
 /// With fewer other bytes than this, a value's quotes are part of what makes it that value.
 const SHORTEST_UNQUOTED: usize = 6;
 
-/// Adds an edit wherever a value occurs in a `maskable` segment, and no other edit is.
+/// Adds edits until every occurrence of a value in a `maskable` segment is covered.
 pub(super) fn add(
     sought: &[Sought<'_>],
     segments: &[Segment<'_>],
@@ -43,24 +43,33 @@ pub(super) fn add(
             hits.extend(searches.iter().flatten().flat_map(|it| it.find(segment.text, budget + 1)));
             budget = budget.checked_sub(hits.len()).ok_or_else(too_many)?;
             hits.retain(|(range, sought)| sought.from <= (index, range.start));
-            hits.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+            hits.sort_by_key(|(range, _)| order(range));
         }
         let mut free_from = 0;
-        for (range, Sought { rule, replacement, .. }) in hits {
-            while let Some(edit) =
-                edits.next_if(|edit| edit.segment == index && edit.range.start < range.end)
-            {
+        for (hit, Sought { rule, replacement, .. }) in hits {
+            let is_first = |edit: &Edit| order(&edit.range) <= order(&hit);
+            while let Some(edit) = edits.next_if(|edit| edit.segment == index && is_first(edit)) {
                 free_from = edit.range.end;
                 all.push(edit);
             }
-            if range.start >= free_from {
-                free_from = range.end;
-                all.push(Edit::new(index, range, rule, replacement));
+            // In a quoted value a plugin may find only a part, which gives way to the whole.
+            while edits.next_if(|it| it.segment == index && it.range.end <= hit.end).is_some() {}
+            let next = edits.peek().filter(|edit| edit.segment == index);
+            let end = next.map_or(hit.end, |edit| edit.range.start.min(hit.end));
+            let uncovered = hit.start.max(free_from)..end;
+            if !uncovered.is_empty() {
+                free_from = end;
+                all.push(Edit::new(index, uncovered, rule, replacement));
             }
         }
         all.extend(std::iter::from_fn(|| edits.next_if(|edit| edit.segment == index)));
     }
     Ok(all)
+}
+
+/// By start, and the longest first.
+fn order(range: &Range<usize>) -> (usize, Reverse<usize>) {
+    (range.start, Reverse(range.end))
 }
 
 pub(super) fn too_many() -> Error {
