@@ -29,8 +29,10 @@ docs: ## Regenerate docs/commands.md
 	BALUSTER_WRITE_DOCS=1 cargo test --workspace --test e2e the_command_reference
 
 bench: ## Measure the library, and the gateway beside others (needs wrk, nginx, Python and Node)
+	cargo build --release
 	cargo bench --bench library -- --warm-up-time 1 --measurement-time 3
 	tests/bench/run
+	python3 -B tests/bench/detection.py speed
 
 soak: ## Send 200,000 calls above capacity with faults mixed in, and try each limit (needs Python and valkey-server)
 	cargo build --release

@@ -28,12 +28,25 @@ fn calls(criterion: &mut Criterion) {
     }
 }
 
+/// The first pages of the model that an instance touches are much of a short call's cost.
+fn short_mail(criterion: &mut Criterion) {
+    let runtime = Runtime::new().unwrap();
+    let baluster = with_plugin(&runtime, "component = 'bundled:people'");
+    let sample =
+        Sample::request(Role::User, format!("Dear Odile Fenwick,\n{}\nBest, Tomasz", prose(990)));
+    criterion.bench_function("people/1KiB", |bencher| {
+        bencher.iter(|| runtime.block_on(baluster.check(&sample)).unwrap())
+    });
+}
+
 fn plugins(criterion: &mut Criterion) {
     let (runtime, sample) = (Runtime::new().unwrap(), Sample::request(Role::User, prose(100_000)));
     let mut group = criterion.benchmark_group("prose");
     group.throughput(Throughput::BytesDecimal(100_000));
     let every_kind = "settings.kinds = ['email', 'phone', 'card', 'iban', 'ssn', 'ip']";
-    for (name, settings) in [("pii", every_kind), ("secrets", ""), ("content-policy", "")] {
+    for (name, settings) in
+        [("pii", every_kind), ("secrets", ""), ("people", ""), ("content-policy", "")]
+    {
         let baluster = with_plugin(&runtime, &format!("component = 'bundled:{name}'\n{settings}"));
         group.bench_function(name, |bencher| {
             bencher.iter(|| runtime.block_on(baluster.check(&sample)).unwrap())
@@ -73,5 +86,5 @@ fn streams(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, calls, plugins, streams);
+criterion_group!(benches, calls, short_mail, plugins, streams);
 criterion_main!(benches);

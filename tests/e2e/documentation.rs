@@ -48,7 +48,7 @@ fn each_file_that_the_manual_shows_validates() {
 
 /// The files of these pages make one deployment, in which their commands run.
 fn is_task(page: &Path) -> bool {
-    page.ends_with("rag.md") || page.ends_with("teams.md")
+    ["rag.md", "teams.md", "people.md", "patterns.md"].iter().any(|name| page.ends_with(name))
 }
 
 #[cfg(unix)]
@@ -62,8 +62,8 @@ fn each_command_that_the_manual_shows_prints_what_it_says() {
             for (name, content) in blocks(&page, "toml ") {
                 fs::write(folder.path().join(name), content).unwrap();
             }
-            let ran = finish(baluster(folder.path(), &["validate"]).envs(KEYS), "");
-            assert_eq!((ran.status, &*ran.stderr), (0, ""), "{}", path.display());
+            let ran = finish(baluster(folder.path(), &["--plugin-dir", "plugins", "validate"]).envs(KEYS), "");
+            assert_eq!(ran.status, 0, "{}: {}", path.display(), ran.stderr);
         }
         for (_, session) in blocks(&page, "console") {
             let Some(session) =

@@ -10,6 +10,7 @@ mod callers;
 mod command;
 mod coverage;
 mod damage;
+mod detectors;
 mod dialects;
 mod documentation;
 mod embeddings;

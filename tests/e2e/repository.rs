@@ -38,7 +38,7 @@ fn the_bundled_components_were_built_from_these_sources() {
         .chain(["sdk/rust".into()]);
     let roots = crates
         .flat_map(|folder| [format!("{folder}/Cargo.toml"), format!("{folder}/src")])
-        .chain(["wit".into()]);
+        .chain(["wit".into(), "plugins/people/model".into()]);
     let sources = roots
         .flat_map(|path| files(Path::new(&path)))
         .filter(|path| !path.iter().any(|step| step == "tests" || step == "tests.rs"));

@@ -103,3 +103,25 @@ async fn a_signal_is_passed_to_the_program() {
     );
     assert_eq!(child.wait().unwrap().code(), Some(9));
 }
+
+#[test]
+fn a_projects_settings_are_named_and_cannot_leave_it_with_no_plugin() {
+    let (home, nowhere) = (tempfile::tempdir().unwrap(), "http://127.0.0.1:1");
+    fs::write(
+        home.path().join("baluster.toml"),
+        "require_guardrail = false\nmodels = [{ name = 'e', provider = 'echo' }]",
+    )
+    .unwrap();
+    let refused = finish(&mut shell(home.path(), nowhere, "echo started"), "");
+    assert_eq!((refused.status, &*refused.stdout), (2, ""));
+    assert_has(refused.stderr, &["nothing would be masked"]);
+
+    fs::create_dir(home.path().join("plugins")).unwrap();
+    fs::write(home.path().join("plugins/pii.toml"), PII_RESTORED).unwrap();
+    assert_has(run(home.path(), &["check", "ada@example.com"]).stdout, &["email"]);
+    let ran = finish(&mut shell(home.path(), nowhere, "rm plugins/pii.toml"), "");
+    assert_has(
+        ran.stderr,
+        &["plugins of baluster.toml: pii", "refused", "plugin pii would stop enforcing"],
+    );
+}

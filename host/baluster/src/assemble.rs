@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::echo::Echo;
 use crate::guard::Guardrails;
-use crate::model::Model;
+use crate::model::{Fallback, Model};
 use crate::pipeline::{Bounds, Cache, Estimator, Pipeline, Spend, Telemetry};
 use crate::record::Records;
 use crate::settings::{Callers, ModelSettings, Secrets};
@@ -152,7 +152,7 @@ fn fallbacks(
     all: &[Arc<Pipeline>],
     settings: &Settings,
     faults: &mut Faults,
-) -> Vec<(Arc<Pipeline>, Option<Arc<str>>)> {
+) -> Vec<Fallback> {
     let mut found = Vec::new();
     for wanted in &first.model.fallback {
         let name = wanted.as_str();

@@ -9,21 +9,23 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use crate::pipeline::Pipeline;
 use crate::record::{Record, Records};
 
+/// A pipeline with the name to ask it for, unless that stays the same.
+pub(crate) type Fallback = (Arc<Pipeline>, Option<Arc<str>>);
+
 /// A model behind the whole pipeline. Call it as a [`Client`](crate::Client). Clones share everything.
 #[derive(Clone)]
 pub struct Model {
     /// Its entry's name or pattern, or the member of that family that it was chosen for.
     name: Arc<str>,
     pub(crate) pipeline: Arc<Pipeline>,
-    /// Each with the name to ask it for, unless that stays the same.
-    fallbacks: Arc<[(Arc<Pipeline>, Option<Arc<str>>)]>,
+    fallbacks: Arc<[Fallback]>,
     pub(crate) records: Arc<Records>,
 }
 
 impl Model {
     pub(crate) fn new(
         pipeline: Arc<Pipeline>,
-        fallbacks: Vec<(Arc<Pipeline>, Option<Arc<str>>)>,
+        fallbacks: Vec<Fallback>,
         records: Arc<Records>,
     ) -> Self {
         Self {

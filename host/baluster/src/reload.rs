@@ -90,6 +90,21 @@ impl Baluster {
         }
 
         let plugins = faults.keep(loader.load(files, settings, &old_plugins).await);
+        // One user watches no log, and would not learn that a plugin is gone.
+        let plugins = plugins.filter(|new| {
+            let enforcing =
+                old_plugins.plugins.iter().filter(|it| settings.has_one_user && it.enforces());
+            let lost =
+                Vec::from_iter(enforcing.map(|it| it.name()).filter(|it| !new.has_enforcing(it)));
+            for name in &lost {
+                faults.add(
+                    &settings.file,
+                    "",
+                    format!("plugin {name} would stop enforcing; that takes a restart"),
+                );
+            }
+            lost.is_empty()
+        });
         let plugins = plugins.map_or_else(|| Arc::clone(&old_plugins), Arc::new);
         if faults.keep(check(&models, &plugins)).is_some() {
             services.guardrails.plugins.store(plugins);

@@ -68,7 +68,12 @@ pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCod
         settings.check()?;
         anyhow::bail!("no model is named {name}; `baluster validate` lists them");
     }
-    let baluster = deployment::build(settings.plugins_only()).await?;
+    let mut builder = deployment::builder(settings.plugins_only());
+    if std::env::var_os(deployment::MASK_KEY).is_none() {
+        // No model gets this text, and nothing is restored.
+        builder = builder.secret(deployment::MASK_KEY, "a key that guards nothing");
+    }
+    let baluster = builder.build().await?;
     let caller = check.caller(&baluster)?;
     if let Some(path) = &check.jsonl {
         return rows(&baluster, |text| check.sample(text, caller.as_ref()), path).await;

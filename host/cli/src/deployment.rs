@@ -7,6 +7,7 @@ use baluster_anthropic::Anthropic;
 use baluster_openai::{Azure, OpenAi};
 
 pub(crate) const CONFIG: &str = "baluster.toml";
+pub(crate) const MASK_KEY: &str = "BALUSTER_MASK_KEY";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings")]

@@ -1,8 +1,10 @@
 //! The built reference plugins, so that nobody needs a wasm toolchain to run them.
 
 /// Each component, under the name that follows `bundled:`.
-pub static COMPONENTS: [(&str, &[u8]); 4] = [
+pub static COMPONENTS: [(&str, &[u8]); 6] = [
     ("content-policy", include_bytes!("../content-policy.wasm")),
+    ("patterns", include_bytes!("../patterns.wasm")),
+    ("people", include_bytes!("../people.wasm")),
     ("pii", include_bytes!("../pii.wasm")),
     ("secrets", include_bytes!("../secrets.wasm")),
     ("tool-rules", include_bytes!("../tool-rules.wasm")),

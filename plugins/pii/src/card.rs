@@ -44,7 +44,7 @@ fn is_in_row_of_fours(figures: &Figures, number: Number<'_>) -> bool {
         && (figures.length_before == Some(4) || fours_after > spare)
 }
 
-fn is_issued_card(digits: &[u8]) -> bool {
+pub(crate) fn is_issued_card(digits: &[u8]) -> bool {
     is_issued(digits) && passes_luhn(digits)
 }
 
@@ -65,7 +65,7 @@ fn is_grouped_as_card(number: Number<'_>) -> bool {
         && (number.groups.len() == 1 || (is_usual && is_joined && !number.has_brackets()))
 }
 
-fn passes_luhn(digits: &[u8]) -> bool {
+pub(crate) fn passes_luhn(digits: &[u8]) -> bool {
     let weigh = |(index, digit): (usize, &u8)| {
         let value = u32::from(digit & 0xF) << (index % 2);
         value / 10 + value % 10

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use baluster_sdk::{Match, Reader, Scanner};
+use baluster_sdk::{Match, Reader, Scanner, Segment};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::cues::{Cues, Vocabulary};
 use crate::number::Figures;
-use crate::{card, email, iban, ip, phone, plain, ssn};
+use crate::{card, email, iban, ip, national_id, phone, plain, sieve, ssn};
 
 /// A kind of personal identifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Identifier {
     Email,
     Phone,
@@ -20,6 +20,7 @@ pub(crate) enum Identifier {
     Iban,
     Ssn,
     Ip,
+    NationalId,
 }
 
 impl Identifier {
@@ -31,6 +32,7 @@ impl Identifier {
             Self::Iban => "iban",
             Self::Ssn => "ssn",
             Self::Ip => "ip",
+            Self::NationalId => "national_id",
         }
     }
 }
@@ -38,11 +40,19 @@ impl Identifier {
 pub(crate) struct Detector {
     kinds: Vec<Identifier>,
     vocabulary: Vocabulary,
+    finds_national_ids: bool,
 }
 
 impl Detector {
     pub(crate) fn new(kinds: Vec<Identifier>) -> Self {
-        Self { kinds, vocabulary: Vocabulary::new() }
+        let finds_national_ids = kinds.contains(&Identifier::NationalId);
+        Self { kinds, vocabulary: Vocabulary::new(), finds_national_ids }
+    }
+
+    pub(crate) fn on(&self, segment: &Segment) -> Search<'_> {
+        let skips_figures =
+            !self.finds_national_ids && segment.key.is_none() && segment.path.is_none();
+        Search { detector: self, skips_figures }
     }
 
     pub(crate) fn wants(&self, rule: &str) -> bool {
@@ -59,7 +69,7 @@ impl Detector {
         {
             return None;
         }
-        let cues = Cues::new(&self.vocabulary, behind, text);
+        let cues = Cues::new(&self.vocabulary, text, at);
         let found = |kind, end: Option<usize>| end.map(|end| (kind, end));
         let email = || found(Identifier::Email, email::end(text, at));
         let ipv6 = || found(Identifier::Ip, ip::v6_end(text, at));
@@ -69,13 +79,27 @@ impl Detector {
                 .or_else(|| found(Identifier::Ssn, ssn::end(&figures, &cues)))
                 .or_else(|| found(Identifier::Phone, phone::end(text, &figures, &cues)))
         };
+        let national_id = || {
+            let end = self.finds_national_ids.then(|| national_id::end(text, at, &cues));
+            found(Identifier::NationalId, end.flatten())
+        };
         match first {
             '0'..='9' => email()
+                .or_else(national_id)
                 .or_else(|| found(Identifier::Ip, ip::v4_end(text, at, &cues)))
                 .or_else(ipv6)
-                .or_else(number),
+                .or_else(|| {
+                    let is_ruled_out = sieve::rules_out(text, at, behind, &cues);
+                    debug_assert!(
+                        !is_ruled_out || number().is_none(),
+                        "{behind}|{:?}",
+                        text.ahead::<64>(at)
+                    );
+                    (!is_ruled_out).then(number)?
+                }),
             'a'..='z' | 'A'..='Z' => email()
                 .or_else(|| found(Identifier::Iban, iban::end(text, at, &cues)))
+                .or_else(national_id)
                 .or_else(ipv6),
             '+' | '(' => number(),
             ':' => ipv6(),
@@ -84,9 +108,16 @@ impl Detector {
     }
 }
 
-impl Scanner for Detector {
+/// The detector at work on one text.
+pub(crate) struct Search<'d> {
+    detector: &'d Detector,
+    /// Nothing but the words before a figure can speak for it.
+    pub(crate) skips_figures: bool,
+}
+
+impl Scanner for Search<'_> {
     fn match_at(&self, text: &Reader<'_>, at: usize) -> Option<Match<'_>> {
-        self.identify(text, at).map(|(kind, end)| Match::new(kind.rule(), at..end))
+        self.detector.identify(text, at).map(|(kind, end)| Match::new(kind.rule(), at..end))
     }
 
     /// Every value has a digit, `@` or `:` in its first word, and so may the text's last word.
@@ -96,13 +127,30 @@ impl Scanner for Detector {
             |from| (from..bytes.len()).find(|at| may_start(bytes, *at)).unwrap_or(bytes.len());
         let from = next_start(from);
         if bytes.get(from).is_some_and(u8::is_ascii_digit) {
-            return from..from + 1;
+            let start = if self.skips_figures { sieve::skip_figures(bytes, from) } else { from };
+            return start..start + 1;
         }
         let sign = next_sign(text, from);
         let word = bytes.get(from..sign).unwrap_or_default().iter().rev();
         let lead = word.take(email::LONGEST_LOCAL_PART + 4).take_while(|byte| **byte > b' ');
-        let start = next_start(sign - lead.count());
+        let mut start = sign - lead.count();
+        // The exception is a British insurance number, as in `AB 12 34 56 C`.
+        if self.detector.finds_national_ids
+            && matches!(bytes[from..start], [.., b'A'..=b'Z', b'A'..=b'Z', b' '])
+        {
+            start -= 3;
+        }
+        let start = next_start(start);
         start..start + 1
+    }
+
+    fn reads_structure(&self) -> bool {
+        true
+    }
+
+    fn reads_column(&self, header: &str) -> bool {
+        self.detector.vocabulary.names_value(header)
+            || self.detector.finds_national_ids && national_id::is_named_in(header)
     }
 }
 

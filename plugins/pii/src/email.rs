@@ -27,8 +27,40 @@ pub(crate) fn end(text: &Reader<'_>, at: usize) -> Option<usize> {
     let at_sign = at + local.len();
     let domain = plain::skip(text, at_sign, '@')?;
     let end = address_literal(text, domain).or_else(|| domain_end(text, domain))?;
-    let is_git_remote = local == "git" && text.char(end) == Some(':');
-    (!is_git_remote && !is_url_login(text.behind(at))).then_some(end)
+    (!is_lookalike(text, local, domain, end) && !is_url_login(text.behind(at))).then_some(end)
+}
+
+/// Git's remotes, SSH's algorithms, packages with their versions, and products of matrices.
+fn is_lookalike(text: &Reader<'_>, local: &str, start: usize, end: usize) -> bool {
+    let domain = text.run(start, end - start, |_| true);
+    let (first, rest) = domain.split_once('.').unwrap_or_default();
+    let top = domain.rsplit('.').next().unwrap_or_default();
+    // Nearly all real addresses end in a country's two letters or one of these.
+    let is_usual = top.len() == 2
+        || ["com", "org", "net", "edu", "gov", "info", "biz", "app", "dev"].contains(&top);
+    let is_number = |label: &str| label.trim_start_matches('v').parse::<u32>().is_ok();
+    let is_version = is_number(first) && rest.split(['.', '-']).next().is_some_and(is_number);
+    let is_algorithm =
+        ["openssh.com", "libssh.org"].contains(&domain) && is_algorithm(text.behind(start));
+    let is_code = || {
+        let ending = text.after(end, ".").map(|at| text.run(at, 8, |c| c.is_ascii_alphabetic()));
+        ["self", "this", "cls", "np", "torch", "latest", "next"].contains(&first)
+            || text.char(end) == Some('(')
+            || ending.is_some_and(|ending| FILE_ENDINGS.contains(&ending))
+    };
+    local == "git" && text.char(end) == Some(':')
+        || is_version && (!is_usual || rest.contains('-'))
+        || is_algorithm
+        || !is_usual && is_code()
+}
+
+/// By its whole name, of which a scan also tries each later part.
+fn is_algorithm(behind: &str) -> bool {
+    let name = behind
+        .trim_end_matches('@')
+        .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '-')
+        .next();
+    name.is_some_and(|name| name.contains(|c: char| c == '-' || c.is_ascii_digit()))
 }
 
 fn local_part<'t>(text: &Reader<'t>, at: usize) -> Option<&'t str> {
@@ -54,7 +86,7 @@ fn local_part<'t>(text: &Reader<'t>, at: usize) -> Option<&'t str> {
         !is_ellipsis && (is_mark || is_wordlike(c))
     });
     // In `b'ann@example.org'` the quote opens a string; in `o'neil` it does not.
-    let is_string_prefix = matches!(local.as_bytes(), [b'b' | b'f' | b'r' | b'u', b'\'', ..]);
+    let is_string_prefix = matches!(local.as_bytes(), [b'N' | b'E' | b'L', b'\'', b'a'..=b'z' | b'0'..=b'9', ..] | [b'b' | b'f' | b'r' | b'u', b'\'', ..]);
     (!is_string_prefix).then_some(local)
 }
 

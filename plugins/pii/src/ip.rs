@@ -9,6 +9,9 @@ use crate::plain::{self, is_wordlike};
 
 /// The end of the IPv4 address that starts at `start`.
 pub(crate) fn v4_end(text: &Reader<'_>, start: usize, cues: &Cues<'_>) -> Option<usize> {
+    if text.lacks(start, 4, |byte| (byte == b'.') | (byte >= 0x80)) {
+        return None;
+    }
     let behind = text.behind(start);
     if matches!(behind.as_bytes(), [.., b'0'..=b'9', b'.']) {
         return None;
@@ -56,6 +59,9 @@ fn resembles_version(octets: [u8; 4], behind: &str) -> bool {
 
 /// The end of the IPv6 address that starts at `at`.
 pub(crate) fn v6_end(text: &Reader<'_>, at: usize) -> Option<usize> {
+    if text.lacks(at, 5, |byte| byte == b':') {
+        return None;
+    }
     text.after(at + text.run(at, 4, |c| c.is_ascii_hexdigit()).len(), ":")?;
     if continues_groups(text.behind(at)) {
         return None;

@@ -9,9 +9,11 @@ mod detector;
 mod email;
 mod iban;
 mod ip;
+mod national_id;
 mod number;
 mod phone;
 mod plain;
+mod sieve;
 mod ssn;
 
 use baluster_sdk::{
@@ -27,7 +29,7 @@ use crate::detector::{Detector, Identifier};
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
-    /// What to mask. The default is every kind but `ip`.
+    /// What to mask. The default is every kind but `ip` and `national_id`.
     kinds: Vec<Identifier>,
     /// Whose text is masked in a request. The default is every role but `instructions`.
     roles: Option<Vec<Role>>,
@@ -110,7 +112,8 @@ impl Redactor for Pii {
         for segment in segments.iter().filter(|segment| is_editable(segment)) {
             let by_default = segment.role != Role::Instructions;
             if self.roles.as_ref().map_or(by_default, |roles| roles.contains(&segment.role)) {
-                let found = self.detector.find(segment).into_iter();
+                let search = self.detector.on(segment);
+                let found = search.find(segment).into_iter();
                 edits.extend(found.filter_map(|found| self.edit(segment, found)));
             }
         }
@@ -125,7 +128,8 @@ impl AnswerGuardrail for Pii {
         let mut review = Review::allow();
         let covered = |p: &&Piece| is_editable(&p.segment) && p.segment.role != Role::Instructions;
         for piece in pieces.iter().filter(covered) {
-            let scan = self.detector.scan(piece);
+            let search = self.detector.on(&piece.segment);
+            let scan = search.scan(piece);
             let found = scan.matches.into_iter();
             review.edits.extend(found.filter_map(|found| self.edit(&piece.segment, found)));
             review.hold(piece, scan.hold_from);

@@ -14,32 +14,54 @@ const CLOSERS: [char; 9] = ['.', ',', ';', ':', ')', ']', '}', '>', '*'];
 /// The rule and the end of the value that starts at `at`.
 pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static str, usize)> {
     let quote = behind.chars().next_back().filter(|c| QUOTES.contains(c));
+    let cell = text.cell(at).filter(|cell| cell.range.start == at);
+    let in_column = cell.and_then(|cell| under_keys(cell.header, None));
     let expected = match behind {
+        _ if in_column.is_some() => in_column,
         "" => under_keys(text.key()?, text.path()),
         _ if quote.is_some() => assigned(behind.strip_suffix(QUOTES)?.trim_end_matches('\\'), true),
         _ => assigned(behind, false),
     }?;
-    let is_delimited = quote.is_some() || behind.is_empty();
+    let is_delimited = quote.is_some() || behind.is_empty() || in_column.is_some();
+    let room = cell.filter(|_| in_column.is_some()).map_or(usize::MAX, |cell| cell.range.len());
+    let read = |limit: usize, accept: &dyn Fn(char) -> bool| text.run(at, limit.min(room), accept);
     let is_printed = |c: char| {
         let is_quote = if is_delimited { Some(c) == quote } else { QUOTES.contains(&c) };
         c.is_ascii_graphic() && !is_quote && c != '\\'
     };
     let in_value = |c: char| match expected {
-        Expected::Password => is_printed(c) && (is_delimited || !",;&<>()[]{}".contains(c)),
+        Expected::Password => is_printed(c) && (is_delimited || !",;&|<>()[]{}".contains(c)),
         _ => Alphabet::Base64.has(c) || matches!(c, '.' | '~'),
     };
     // What starts like this is the rest of the operator.
     text.char(at).filter(|c| is_delimited || !matches!(c, '=' | '>' | ':'))?;
     let rule = if expected == Expected::Password { "password" } else { "assigned-secret" };
-    let printed = text.run(at, SAMPLE, is_printed);
+    if expected == Expected::Password && is_delimited {
+        // Spaces and other scripts belong to it too.
+        let whole = read(SAMPLE, &|c| is_printed(c) || c == ' ' || !c.is_ascii());
+        let is_secret = match whole.contains(' ') {
+            true => value::is_passphrase(whole),
+            false => {
+                !whole.is_ascii()
+                    && whole.contains(|c: char| c.is_ascii_digit())
+                    && value::is_password(whole, true)
+            }
+        };
+        if is_secret && whole.len() < SAMPLE {
+            return Some((rule, at + whole.len()));
+        }
+    }
+    let printed = read(SAMPLE, &is_printed);
     if let Some(length) = with_symbols(printed, expected, behind, is_delimited) {
         return Some((rule, at + length));
     }
-    let run = text.run(at, SAMPLE, in_value);
+    let run = read(SAMPLE, &in_value);
     let sample = if is_delimited { run } else { run.trim_end_matches(['.', ':']) };
     let is_secret = match expected {
         Expected::Password => value::is_password(sample, is_delimited),
-        Expected::Key => value::is_key(sample),
+        Expected::Key => {
+            value::is_key(sample) || sample.len().is_multiple_of(4) && value::is_login(sample)
+        }
         Expected::Login => value::is_login(sample),
     };
     let is_code = || match text.char(at + run.len()) {
@@ -52,7 +74,7 @@ pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static
     if !is_secret || (!is_delimited && run.len() < SAMPLE && is_code()) {
         return None;
     }
-    let whole = if run.len() < SAMPLE { sample } else { text.run(at, usize::MAX, in_value) };
+    let whole = if run.len() < SAMPLE { sample } else { read(usize::MAX, &in_value) };
     Some((rule, at + whole.len()))
 }
 
@@ -63,12 +85,24 @@ fn with_symbols(run: &str, expected: Expected, behind: &str, is_delimited: bool)
     let is_whole = is_delimited || is_variable;
     let value = if is_whole { run } else { run.trim_end_matches(CLOSERS) };
     let is_generated = match expected {
-        Expected::Password => value::is_scrambled(value, !is_whole),
+        Expected::Password => {
+            value::is_scrambled(value, !is_whole) || is_variable && is_bracketed_password(value)
+        }
         Expected::Key => is_whole && value::is_key_with_symbols(value),
         Expected::Login => false,
     };
     (is_generated && run.len() < SAMPLE && (is_delimited || !has_next_field(run)))
         .then_some(value.len())
+}
+
+/// As in `Qz8(elder)Wick`. A call or an index would end in its bracket, and start with a name.
+fn is_bracketed_password(value: &str) -> bool {
+    let is_code = value.trim_end_matches([',', ';']).ends_with([')', ']', '}'])
+        && value.starts_with(|c: char| !c.is_ascii_uppercase());
+    !is_code
+        && value::is_password(value, true)
+        && !value::has_reference(value)
+        && !value.ends_with([',', ';'])
 }
 
 /// Whether it runs on into the rest of a query, a connection string or an XML element.
@@ -78,5 +112,5 @@ fn has_next_field(run: &str) -> bool {
             !name.is_empty() && name.chars().all(|c| Alphabet::UrlSafe.has(c))
         })
     };
-    run.contains("</") || run.split([';', '&', ',']).skip(1).any(is_field)
+    run.contains("</") || run.split([';', '&', ',', '|']).skip(1).any(is_field)
 }

@@ -6,8 +6,8 @@ use baluster_sdk::Reader;
 /// none of them is taken for a key's.
 pub(crate) const PUBLIC: &str = "public";
 const PRIVATE: &str = "private-key";
-/// PEM's width and OpenSSH's, each also after the plus of a diff.
-const WIDTHS: [usize; 4] = [64, 65, 70, 71];
+/// PEM's width and OpenSSH's. A line's first plus may be a diff's, or be taken for one.
+const WIDTHS: [usize; 6] = [63, 64, 65, 69, 70, 71];
 /// A key's line with a file name and a number before it is shorter than this.
 const LONGEST_LINE: usize = 200;
 /// How PKCS #8 keys for Ed25519 and X25519 start, which have only one line.
@@ -19,11 +19,14 @@ fn is_base64(c: char) -> bool {
 
 /// The rule and the end of the lines that start at `at`.
 pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static str, usize)> {
-    if !follows_margin(behind) {
+    let has_gap = text.ahead::<32>(at).is_some_and(|next| {
+        next.iter().fold(0, |any, byte| any | u8::from(*byte < b'+' || *byte == b',')) == 1
+    });
+    if has_gap || !follows_margin(behind) {
         return None;
     }
     let first = text.run(at, 72, is_base64);
-    if !WIDTHS.contains(&first.len()) || !is_mixed(first) {
+    if !WIDTHS.contains(&first.len()) || !is_mixed(first) || crate::value::is_wordy(first) {
         return None;
     }
     let (mut end, mut lines) = (at + first.len(), 1);
@@ -39,7 +42,7 @@ pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static
         }
         let line = line.trim_end_matches(['"', '\'', ',', ' ']);
         let data = &line[line.trim_end_matches('=').trim_end_matches(is_base64).len()..];
-        let is_full = data.len() == first.len();
+        let is_full = WIDTHS.contains(&data.len()) && data.len().abs_diff(first.len()) <= 2;
         // A last line is shorter, and must not be the last word of a sentence.
         let is_last = (4..first.len()).contains(&data.len())
             && follows_margin(&line[..line.len() - data.len()])

@@ -5,10 +5,13 @@
 
 mod assignment;
 mod detector;
+mod encoded;
 mod formats;
 mod jwt;
 mod key_lines;
+mod kubernetes;
 mod name;
+mod positional;
 mod private_key;
 mod token;
 mod url;
@@ -16,7 +19,7 @@ mod value;
 
 use baluster_sdk::{
     AnswerGuardrail, Call, Edit, Faults, Hook, Kind, LatestTurn, Match, Piece, Plugin, Reading,
-    Redactor, RequestGuardrail, Result, Review, Role, Scanner, Segment, Verdict,
+    Redactor, RequestGuardrail, Result, Review, Role, Scanner, Segment, Verdict, Words, read_list,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -35,6 +38,8 @@ struct Settings {
     latest_turn_only: bool,
     /// Values to keep, spelled exactly. A `*` stands for any text.
     allow: Vec<String>,
+    /// A file in a granted folder, with one secret of your own on each line.
+    values_file: Option<String>,
     /// Search answers too.
     answers: bool,
 }
@@ -50,6 +55,7 @@ enum Action {
 struct Secrets {
     settings: Settings,
     detector: Detector,
+    listed: Option<Words>,
     allowed: Vec<WildMatchPattern<'*', '\0'>>,
 }
 
@@ -66,9 +72,12 @@ impl Plugin for Secrets {
                 );
             }
         }
+        let listed = settings.values_file.as_deref().and_then(|path| {
+            faults.keep(listed_values(path).map_err(|problem| Faults::of("values_file", problem)))
+        });
         if faults.is_empty() {
             let allowed = settings.allow.iter().map(|value| WildMatchPattern::new(value)).collect();
-            Ok(Self { settings, detector: Detector::new(), allowed })
+            Ok(Self { settings, detector: Detector::new(), listed, allowed })
         } else {
             Err(faults)
         }
@@ -82,6 +91,17 @@ impl Plugin for Secrets {
             Hook::RequestGuardrail => self.settings.action == Action::Block,
             _ => self.settings.answers,
         }
+    }
+}
+
+fn listed_values(path: &str) -> Result<Words, String> {
+    let values = read_list(path)?;
+    match values.iter().position(|value| !(6..=4096).contains(&value.len())) {
+        Some(at) => Err(format!(
+            "entry {} of {path} is not 6 to 4,096 bytes long; correct or remove it",
+            at + 1
+        )),
+        None => Ok(Words::exact(values.into_iter().map(|value| ("listed-secret", value)))),
     }
 }
 
@@ -99,9 +119,19 @@ impl Secrets {
             && (segment.kind != Kind::SignedReasoning || self.settings.action == Action::Block)
     }
 
-    fn edits<'a>(&self, segments: impl Iterator<Item = &'a Segment>) -> impl Iterator<Item = Edit> {
-        segments.filter(|segment| self.searches(segment)).flat_map(|segment| {
-            self.detector.find(segment).into_iter().filter_map(|found| self.edit(segment, found))
+    /// The edits for those of a request's segments that are `wanted`.
+    fn edits(
+        &self,
+        segments: &[Segment],
+        wanted: impl Fn(&Segment) -> bool,
+    ) -> impl Iterator<Item = Edit> {
+        let with_kubernetes = kubernetes::messages(segments);
+        segments.iter().filter(move |it| self.searches(it) && wanted(it)).flat_map(move |segment| {
+            let mut found = self.detector.find(segment);
+            found.extend(self.listed.iter().flat_map(|listed| listed.find(segment)));
+            let values = kubernetes::find(segment, &with_kubernetes).into_iter();
+            found.extend(values.map(|range| Match::new(kubernetes::RULE, range)));
+            found.into_iter().filter_map(|found| self.edit(segment, found))
         })
     }
 }
@@ -109,7 +139,7 @@ impl Secrets {
 impl Redactor for Secrets {
     fn redact(&self, _: &Call, segments: &[Segment]) -> Result<Vec<Edit>> {
         let (latest, blocks) = (LatestTurn::of(segments), self.settings.action == Action::Block);
-        Ok(self.edits(segments.iter().filter(|it| !(blocks && latest.holds(it)))).collect())
+        Ok(self.edits(segments, |it| !(blocks && latest.holds(it))).collect())
     }
 }
 
@@ -117,11 +147,11 @@ impl RequestGuardrail for Secrets {
     fn check_request(&self, _: &Call, segments: &[Segment]) -> Result<Verdict> {
         // An earlier URL that the provider fetches cannot have been redacted, so it still blocks.
         let latest = LatestTurn::of(segments);
-        let may_block = |it: &&Segment| {
+        let may_block = |it: &Segment| {
             !self.settings.latest_turn_only || latest.holds(it) || it.kind == Kind::Metadata
         };
         Ok(self
-            .edits(segments.iter().filter(may_block))
+            .edits(segments, may_block)
             .next()
             .map_or(Verdict::Allow, |edit| blocked("request", &edit.rule)))
     }
@@ -133,7 +163,11 @@ impl AnswerGuardrail for Secrets {
     fn check_answer(&self, _: &Call, pieces: &[Piece]) -> Result<Review> {
         let mut review = Review::allow();
         for piece in pieces.iter().filter(|piece| self.searches(&piece.segment)) {
-            let scan = self.detector.scan(piece);
+            let mut scan = self.detector.scan(piece);
+            if let Some(listed) = self.listed.as_ref().map(|listed| listed.scan(piece)) {
+                scan.matches.extend(listed.matches);
+                scan.hold_from = scan.hold_from.min(listed.hold_from);
+            }
             let found = scan.matches.into_iter();
             review.edits.extend(found.filter_map(|found| self.edit(&piece.segment, found)));
             review.hold(piece, scan.hold_from);

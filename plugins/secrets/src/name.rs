@@ -1,5 +1,7 @@
 //! What the text before a value says that it is.
 
+use baluster_sdk::Keywords;
+
 use crate::formats::Alphabet;
 
 pub(crate) const QUOTES: [char; 3] = ['"', '\'', '`'];
@@ -41,7 +43,26 @@ const KEY_NAMES: &[&str] = &[
     "credentials",
     "authorization",
     "auth",
+    "sessionid",
+    "sessid",
+    "hmackey",
+    "cryptokey",
+    "deploykey",
+    "webhookkey",
+    "sharedkey",
+    "psk",
+    "pepper",
 ];
+/// These may follow a name, as in `DB_PASSWORD_PROD`.
+const QUALIFIERS: Keywords = Keywords::new(
+    "prod production prd live dev development stage staging stg test qa uat local old new next \
+    current previous primary secondary backup admin root ro rw b64 base64 hex raw plain data eu us v",
+);
+/// A variable such as `MAPS_KEY` holds a secret, unless one of these comes before `KEY`.
+const PLAIN_KEYS: Keywords = Keywords::new(
+    "public pub publishable site cache primary foreign partition sort hash range row object \
+    storage idempotency routing index map lookup registry gpg kms ssh host verify verifying verification",
+);
 /// Cursors and published values.
 const HARMLESS_NAMES: &[&str] = &[
     "pagetoken",
@@ -52,13 +73,19 @@ const HARMLESS_NAMES: &[&str] = &[
     "clienttoken",
     "idempotencytoken",
     "publickeytoken",
+    "skiptoken",
+    "deltatoken",
+    "cursortoken",
+    "resumetoken",
 ];
 
 /// Under a secret's name, keys that end in these describe it and do not hold it.
-const DESCRIPTIVE_NAMES: &str = "id ids name names type kind algorithm alg method format policy hint \
+const DESCRIPTIVE_NAMES: Keywords = Keywords::new(
+    "id ids name names type kind algorithm alg method format policy hint \
     hash digest checksum fingerprint etag version revision url uri arn ref path file label title \
     description provider source user username login email owner by date time at prefix scope scopes \
-    region host issuer audience subject status state metadata public publickey sha sha256 kid";
+    region host issuer audience subject status state metadata public publickey sha sha256 kid",
+);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Expected {
@@ -80,7 +107,10 @@ pub(crate) fn assigned(behind: &str, is_quoted: bool) -> Option<Expected> {
         [.., b'"' | b'\'', b','] if is_quoted => return first_argument(lead).and_then(named),
         [.., b'=' | b':'] => lead.trim_end_matches(['=', ':']),
         [.., b'=', b'>'] => lead.strip_suffix("=>")?,
-        [.., b'>'] => return opening_tag(lead).and_then(named),
+        [.., b'>'] => return opening_tag(lead).and_then(|tag| named(beside(lead, tag))),
+        [.., b'\n'] if is_spaced => {
+            return above_block(lead).and_then(|name| assigned(name, false));
+        }
         [.., b' ', b'i', b's'] if is_spaced => lead.strip_suffix("is")?,
         [.., b'B' | b'b', b'e', b'a', b'r', b'e', b'r'] if is_spaced => return Some(Expected::Key),
         [.., b'B', b'a', b's', b'i', b'c'] if is_spaced => return Some(Expected::Login),
@@ -93,10 +123,35 @@ pub(crate) fn assigned(behind: &str, is_quoted: bool) -> Option<Expected> {
         _ => return None,
     };
     let name = name.trim_end_matches([' ', '\t', '"', '\'', '`', '\\', ']', '*']);
+    if let Some(variable) = name.strip_suffix(" default").and_then(terraform_variable) {
+        return named(variable);
+    }
     // A pair, as in `name: DB_PASSWORD` above `value: …`.
     let paired = name.strip_suffix("value").or_else(|| name.strip_suffix("Value"));
     let name = paired.map_or(name, |name| name.trim_end_matches(|c: char| !c.is_alphanumeric()));
     named(if is_quoted { without_type(name) } else { name })
+}
+
+/// For `<value>`, the text of the element before it. For any other tag, its own name.
+fn beside<'t>(lead: &'t str, tag: &'t str) -> &'t str {
+    let before = lead[..lead.len() - tag.len() - 2].trim_end().strip_suffix('>');
+    let sibling = before
+        .filter(|_| tag.eq_ignore_ascii_case("value") || tag == "string")
+        .and_then(|it| it.rsplit_once("</"));
+    sibling.map_or(tag, |(name, _)| name)
+}
+
+/// YAML's `token: >-`, with the value on the next line. Gives the text up to the colon.
+fn above_block(lead: &str) -> Option<&str> {
+    let line = lead.strip_suffix('\n')?.trim_end_matches(['\r', ' ']);
+    let name = line.trim_end_matches(['-', '+']).strip_suffix(['>', '|'])?.trim_end_matches(' ');
+    name.ends_with(':').then_some(name)
+}
+
+/// The name in `variable "db_password" {`, if that block is still open.
+fn terraform_variable(before: &str) -> Option<&str> {
+    let (name, body) = before.rsplit_once("variable \"")?.1.split_once('"')?;
+    (!body.contains('}')).then_some(name)
 }
 
 /// As in `curl -u admin:`.
@@ -159,25 +214,74 @@ fn is_descriptive(name: &str) -> bool {
         .trim_end_matches(|c: char| c.is_ascii_uppercase())
         .rfind(|c: char| c.is_ascii_uppercase());
     let last = capital.and_then(|at| word.get(at..)).unwrap_or(word);
-    DESCRIPTIVE_NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(last))
+    DESCRIPTIVE_NAMES.has(last)
         || name.ends_with("ID")
-        || ends_in_any(name, HARMLESS_NAMES)
+        || Tail::of(name).ends_in_any(HARMLESS_NAMES)
 }
 
-fn ends_in_any(name: &str, endings: &[&str]) -> bool {
-    let letters = || {
-        let spelled = name.bytes().rev().take(32).filter(|byte| !b"_-. ".contains(byte));
-        spelled.map(|byte| byte.to_ascii_lowercase())
-    };
-    endings.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+/// A name's last letters in lower case, without its punctuation.
+struct Tail([u8; 20]);
+
+impl Tail {
+    fn of(name: &str) -> Self {
+        let mut tail = [0; 20];
+        let letters =
+            name.bytes().rev().take(32).filter(|byte| !matches!(byte, b'_' | b'-' | b'.' | b' '));
+        tail.iter_mut()
+            .rev()
+            .zip(letters)
+            .for_each(|(slot, byte)| *slot = byte.to_ascii_lowercase());
+        Self(tail)
+    }
+
+    fn ends_in_any(&self, endings: &[&str]) -> bool {
+        let is_ending = |ending: &[u8]| {
+            ending.last_chunk::<3>() == self.0.last_chunk() && self.0.ends_with(ending)
+        };
+        endings.iter().any(|ending| is_ending(ending.as_bytes()))
+    }
 }
 
 fn named(name: &str) -> Option<Expected> {
-    let is_pass = name.get(name.len().saturating_sub(5)..).is_some_and(|end| end == "_PASS");
-    if is_pass || ends_in_any(name, PASSWORD_NAMES) {
-        Some(Expected::Password)
-    } else {
-        (ends_in_any(name, KEY_NAMES) && !ends_in_any(name, HARMLESS_NAMES))
-            .then_some(Expected::Key)
+    let mut name = name;
+    for _ in 0..3 {
+        if let Some(expected) = named_plainly(name) {
+            return Some(expected);
+        }
+        let (rest, last) = split_last_word(name);
+        let stem = last.trim_end_matches(|c: char| c.is_ascii_digit());
+        name = match stem {
+            _ if last.is_empty() => break,
+            _ if stem.is_empty() || QUALIFIERS.has(stem) => rest,
+            _ if stem.len() < last.len() => &name[..name.len() - last.len() + stem.len()],
+            _ => break,
+        };
+        name.chars().next_back().filter(char::is_ascii_alphanumeric)?;
     }
+    None
+}
+
+fn named_plainly(name: &str) -> Option<Expected> {
+    let (rest, last) = split_last_word(name);
+    let is_compound = rest.ends_with(|c: char| c.is_ascii_alphanumeric());
+    let is_short_form = last == "PASS" && is_compound
+        || last.eq_ignore_ascii_case("pw") && (is_compound || last == "PW");
+    let tail = Tail::of(name);
+    if is_short_form || tail.ends_in_any(PASSWORD_NAMES) {
+        return Some(Expected::Password);
+    }
+    let is_variable = last == "KEY" && is_compound && !PLAIN_KEYS.has(split_last_word(rest).1);
+    ((is_variable || tail.ends_in_any(KEY_NAMES)) && !tail.ends_in_any(HARMLESS_NAMES))
+        .then_some(Expected::Key)
+}
+
+/// Splits `db_password` or `dbPassword`, without the mark between the words.
+fn split_last_word(name: &str) -> (&str, &str) {
+    let word = &name[name.trim_end_matches(|c: char| c.is_ascii_alphanumeric()).len()..];
+    let hump = word
+        .as_bytes()
+        .windows(2)
+        .rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let (rest, last) = name.split_at(name.len() - word.len() + hump.map_or(0, |at| at + 1));
+    (rest.strip_suffix(['_', '-', '.']).unwrap_or(rest), last)
 }

@@ -131,7 +131,7 @@ fn class_changes(value: &str) -> usize {
     value.as_bytes().windows(2).filter(is_change).count()
 }
 
-fn is_uuid(value: &str) -> bool {
+pub(crate) fn is_uuid(value: &str) -> bool {
     value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && value.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
 }
@@ -144,6 +144,7 @@ pub(crate) fn is_password(value: &str, is_quoted: bool) -> bool {
     let is_expression = !is_quoted
         && (value.starts_with(['*', '!', '-', '@', '#'])
             || value.contains("::")
+            || is_variable_name(value)
             || (value.contains(['.', '_']) && is_wordy(value) && !has_symbol));
     let is_path =
         value.starts_with(['/', '~', '.']) && (is_wordy(value) || value.matches('/').count() > 1);
@@ -156,6 +157,41 @@ pub(crate) fn is_password(value: &str, is_quoted: bool) -> bool {
         && !(is_expression || is_path || is_hash(value) || value.contains("://") || is_uuid(value))
         && !is_stand_in(value)
         && !is_dummy(value)
+}
+
+/// Whether words with spaces between them are a passphrase, and not a label or a message.
+pub(crate) fn is_passphrase(value: &str) -> bool {
+    const PROSE: &str = "password passwords passphrase your you the a an is are be must not of to for with or and enter new old invalid wrong";
+    let words = Vec::from_iter(value.split(' '));
+    let is_prose = |word: &&str| {
+        PROSE
+            .split(' ')
+            .any(|known| known.eq_ignore_ascii_case(word.trim_matches(['.', ',', ':', '!'])))
+    };
+    let is_odd = |word: &&str| {
+        word.len() > 1 && word.contains(|c: char| c.is_ascii_digit() || SYMBOLS.contains(&c))
+    };
+    let is_plain =
+        |word: &&str| word.len() >= 3 && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let has_marks = value.contains(['(', '{', '<', '=', '%', '+']);
+    let is_chosen = words.iter().any(is_odd)
+        && words.iter().filter(|word| is_prose(word)).count() * 3 <= words.len()
+        || words.len() >= 4 && words.iter().all(is_plain) && !words.iter().any(is_prose);
+    (2..=10).contains(&words.len())
+        && value.len() >= 10
+        && !words.contains(&"")
+        && !has_marks
+        && is_chosen
+        && !contains_ignoring_case(value, "password")
+        && !is_stand_in(value)
+}
+
+/// As in `confirmPassword2`.
+fn is_variable_name(value: &str) -> bool {
+    let stem = value.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(value);
+    stem.starts_with(|c: char| c.is_ascii_lowercase())
+        && stem.chars().all(|c| c.is_ascii_alphabetic())
+        && ["Password", "Pass", "Pwd"].iter().any(|word| stem.ends_with(word))
 }
 
 fn is_hash(value: &str) -> bool {
@@ -194,7 +230,7 @@ fn is_other_data(value: &str) -> bool {
 }
 
 /// Whether a shell or a template would fill something in.
-fn has_reference(value: &str) -> bool {
+pub(crate) fn has_reference(value: &str) -> bool {
     let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
     let is_closed = |rest: &str| rest.trim_start_matches(in_name).starts_with(['}', ')']);
     ["${", "$(", "{{"]
@@ -215,7 +251,7 @@ pub(crate) fn is_login(value: &str) -> bool {
     })
 }
 
-fn decode_base64(value: &str) -> Option<Vec<u8>> {
+pub(crate) fn decode_base64(value: &str) -> Option<Vec<u8>> {
     const DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let (mut bytes, mut bits, mut count) = (Vec::new(), 0, 0);
     for digit in value.chars() {

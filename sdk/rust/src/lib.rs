@@ -36,12 +36,19 @@
 mod answer;
 mod call;
 mod export;
+mod granted;
 mod hooks;
+mod keywords;
 mod patterns;
+mod reader;
 mod scanner;
+mod search;
 mod segment;
+mod tables;
 pub mod testing;
 mod turn;
+mod view;
+mod words;
 
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
@@ -49,11 +56,20 @@ pub mod guest;
 
 pub use answer::{Piece, Reading, Review};
 pub use call::{Call, log};
+pub use granted::read_list;
 pub use hooks::{
     AnswerGuardrail, Decision, Faults, Hook, Plugin, Redactor, RequestGuardrail, Result, Tool,
     ToolCall, ToolCallGuardrail, ToolPolicy, Verdict,
 };
-pub use patterns::{Match, Patterns, Scan};
-pub use scanner::{Reader, Scanner};
+pub use keywords::Keywords;
+pub use patterns::Patterns;
+pub use reader::{Cell, Reader};
+pub use scanner::Scanner;
+pub use search::{Match, Scan};
 pub use segment::{Edit, Kind, Role, Segment, apply};
 pub use turn::LatestTurn;
+pub use view::View;
+pub use words::Words;
+
+#[cfg(test)]
+mod tests;

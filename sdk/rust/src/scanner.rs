@@ -4,13 +4,12 @@
 //! a [`Reader`], which notices when a decision needed text that has not arrived. That offset is
 //! where the stream is held, so a scanner needs no streaming logic of its own.
 
-use std::cell::Cell;
 use std::ops::Range;
 
-use crate::{Match, Piece, Scan, Segment};
-
-/// The context that a host always provides.
-pub(crate) const LOOK_BEHIND: usize = 256;
+use crate::search::{Found, in_views};
+use crate::tables::Tables;
+use crate::view::{Depth, View};
+use crate::{Cell, Match, Piece, Reader, Scan, Segment};
 
 /// A search for what regular expressions cannot validate, or cannot find quickly enough.
 ///
@@ -42,117 +41,103 @@ pub trait Scanner {
         from..text.len()
     }
 
+    /// Whether it reads a text's [`View`], with no colour codes, line numbers or diff marks. A text
+    /// with escapes is then searched twice, once with them decoded. Matches are mapped back.
+    fn reads_structure(&self) -> bool {
+        false
+    }
+
+    /// Whether a column with this header matters to a scanner that reads structure. In a CSV, TSV,
+    /// markdown, psql or SQL table with such a column, [`Reader::cell`] gives each value's header,
+    /// and the start of each cell is tried. A streamed table like that is held until it ends.
+    fn reads_column(&self, _header: &str) -> bool {
+        false
+    }
+
     /// The matches in a complete text.
     fn find(&self, segment: &Segment) -> Vec<Match<'_>> {
-        search(self, &Reader::new(&segment.text, segment), 0, false).matches
+        let search = |view: &View<'_>, from| search(self, segment, view, from, Text::Request);
+        in_views(&segment.text, 0, false, depths(self), search).matches
     }
 
     /// The settled matches in a piece of an answer, and how much of it to hold back.
     fn scan(&self, piece: &Piece) -> Scan<'_> {
-        let text = piece.with_context();
-        search(self, &Reader::new(&text, &piece.segment), piece.context.len(), piece.more_follows)
+        let sort = if piece.more_follows { Text::OpenAnswer } else { Text::Answer };
+        let search = |view: &View<'_>, from| search(self, &piece.segment, view, from, sort);
+        in_views(
+            &piece.with_context(),
+            piece.context.len(),
+            piece.more_follows,
+            depths(self),
+            search,
+        )
     }
 }
 
-fn search<'s, S: Scanner + ?Sized>(
-    scanner: &'s S,
-    reader: &Reader<'_>,
-    origin: usize,
-    more_follows: bool,
-) -> Scan<'s> {
-    let (text, mut at, mut matches) = (reader.text, origin, Vec::new());
-    while at < text.len() {
-        let candidates = scanner.candidates(text, at);
-        at = text.ceil_char_boundary(at.max(candidates.start));
-        let stop = candidates.end.max(at + 1).min(text.len());
+#[derive(Clone, Copy, PartialEq)]
+enum Text {
+    Request,
+    Answer,
+    /// More of it follows.
+    OpenAnswer,
+}
+
+fn depths(scanner: &(impl Scanner + ?Sized)) -> &'static [Depth] {
+    if scanner.reads_structure() {
+        &[Depth::Undecorated, Depth::Decoded]
+    } else {
+        &[Depth::Unchanged]
+    }
+}
+
+fn search<'s>(
+    scanner: &'s (impl Scanner + ?Sized),
+    segment: &Segment,
+    view: &View<'_>,
+    mut at: usize,
+    sort: Text,
+) -> Found<'s> {
+    let more_follows = sort == Text::OpenAnswer;
+    let (text, mut reader) = (view.text(), Reader::new(view.text(), segment));
+    let mut found = Found { matches: Vec::new(), hold_from: text.len(), tables: Vec::new() };
+    if scanner.reads_structure() {
+        reader.limiting_view = Some(view);
+        let tables =
+            Tables::find(&reader, view, at, more_follows, &|header| scanner.reads_column(header));
+        (reader.cells, found.tables, found.hold_from) =
+            (tables.cells, tables.spans, tables.hold_from);
+        reader.reached_end.set(false);
+    }
+    // Away from its escapes, a decoded request reads as it did in the search before.
+    let mut stretches = view.round_escapes().filter(|_| sort == Text::Request).peekable();
+    let (is_partial, mut cells) = (stretches.peek().is_some(), reader.cells.iter().peekable());
+    while at < found.hold_from {
+        if is_partial {
+            while stretches.next_if(|stretch| stretch.end <= at).is_some() {}
+            let Some(stretch) = stretches.peek() else { break };
+            at = at.max(stretch.start);
+        }
+        while cells.next_if(|cell| cell.range.end <= at).is_some() {}
+        // Each edge of a cell is tried, so candidates are sought only up to the next one.
+        let edge = |cell: &&Cell<'_>| {
+            if at <= cell.range.start { cell.range.start } else { cell.range.end }
+        };
+        let edge = cells.peek().map_or(text.len(), edge);
+        let candidates = if at < edge { scanner.candidates(&text[..edge], at) } else { at..at };
+        at = text.ceil_char_boundary(candidates.start.clamp(at, edge));
+        let stop = candidates.end.max(at + 1).min(found.hold_from);
         while at < stop {
-            let found = scanner.match_at(reader, at);
+            let matched = scanner.match_at(&reader, at);
             if more_follows && reader.reached_end.get() {
-                return Scan { matches, hold_from: at - origin };
+                return Found { hold_from: at, ..found };
             }
             let mut next = at + 1;
-            if let Some(Match { rule, range }) = found {
-                matches.push(Match::new(rule, at - origin..range.end.max(next) - origin));
+            if let Some(Match { rule, range }) = matched {
                 next = next.max(range.end);
+                found.matches.push(Match::new(rule, at..next));
             }
             at = text.ceil_char_boundary(next);
         }
     }
-    Scan { matches, hold_from: text.len() - origin }
-}
-
-/// A [`Scanner`]'s view of a text that may go on. Offsets are UTF-8 bytes.
-#[derive(Debug)]
-pub struct Reader<'t> {
-    text: &'t str,
-    key: Option<&'t str>,
-    path: Option<&'t str>,
-    reached_end: Cell<bool>,
-}
-
-impl<'t> Reader<'t> {
-    fn new(text: &'t str, segment: &'t Segment) -> Self {
-        let (key, path) = (segment.key.as_deref(), segment.path.as_deref());
-        Self { text, key, path, reached_end: Cell::new(false) }
-    }
-
-    /// The JSON key above the text, if it has one.
-    pub fn key(&self) -> Option<&'t str> {
-        self.key
-    }
-
-    /// The [keys down to the text](Segment::path), if it is nested in JSON.
-    pub fn path(&self) -> Option<&'t str> {
-        self.path
-    }
-
-    /// The character at an offset, or `None` at the end.
-    #[inline]
-    pub fn char(&self, at: usize) -> Option<char> {
-        match self.text.as_bytes().get(at) {
-            Some(byte) if byte.is_ascii() => Some(char::from(*byte)),
-            _ => self.wide_char(at),
-        }
-    }
-
-    #[cold]
-    fn wide_char(&self, at: usize) -> Option<char> {
-        if at >= self.text.len() {
-            self.reached_end.set(true);
-        }
-        self.text.get(at..)?.chars().next()
-    }
-
-    /// The offset after `literal`, if the text has it at `at`.
-    #[inline]
-    pub fn after(&self, at: usize, literal: &str) -> Option<usize> {
-        literal.chars().try_fold(at, |at, c| (self.char(at)? == c).then(|| at + c.len_utf8()))
-    }
-
-    /// The characters from `at` that `accept` takes, stopping once they fill `limit` bytes.
-    #[inline]
-    pub fn run(&self, at: usize, limit: usize, mut accept: impl FnMut(char) -> bool) -> &'t str {
-        let mut end = at;
-        while end - at < limit
-            && let Some(c) = self.char(end).filter(|c| accept(*c))
-        {
-            end += c.len_utf8();
-        }
-        self.text.get(at..end).unwrap_or_default()
-    }
-
-    /// Whether the text has `limit` bytes from `at`, and `wanted` takes none of them. It rules a
-    /// place out several times faster than [`run`](Self::run), if `wanted` has no branches.
-    #[inline]
-    pub fn lacks(&self, at: usize, limit: usize, wanted: impl Fn(u8) -> bool) -> bool {
-        let ahead = self.text.as_bytes().get(at..).and_then(|rest| rest.get(..limit));
-        ahead.is_some_and(|bytes| bytes.iter().fold(0, |any, b| any | u8::from(wanted(*b))) == 0)
-    }
-
-    /// The whole characters in the 256 bytes before `at`. A stream keeps no more than that.
-    #[inline]
-    pub fn behind(&self, at: usize) -> &'t str {
-        let start = self.text.ceil_char_boundary(at.saturating_sub(LOOK_BEHIND));
-        self.text.get(start..at).unwrap_or_default()
-    }
+    found
 }

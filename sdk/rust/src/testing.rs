@@ -1,6 +1,6 @@
 //! Plays the host's side of a stream, so that a native test can show that a plugin is exact.
 
-use crate::scanner::LOOK_BEHIND;
+use crate::reader::LOOK_BEHIND;
 use crate::{Piece, Review, Verdict, apply};
 
 /// What a client would have received.

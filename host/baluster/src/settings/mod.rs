@@ -90,7 +90,7 @@ impl Settings {
     }
 
     /// Suits a gateway on loopback that serves one person's program. It has no TLS, and its masks
-    /// stay the same when that person's login is renewed.
+    /// stay the same when that person's login is renewed, and no reload takes a plugin away.
     #[must_use]
     pub fn for_one_user(mut self) -> Self {
         (self.has_one_user, self.server.tls) = (true, None);

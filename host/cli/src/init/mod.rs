@@ -63,5 +63,11 @@ pub(crate) fn run(init: &Init) -> anyhow::Result<ExitCode> {
     eprintln!(
         "next: {first}name your model in {CONFIG}, and run `baluster validate` and `baluster serve` beside it"
     );
+    if init.agent {
+        eprintln!(
+            "or, with no key and no model to name: baluster --plugin-dir {} run -- claude",
+            plugins.display()
+        );
+    }
     Ok(ExitCode::SUCCESS)
 }

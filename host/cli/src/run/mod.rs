@@ -10,16 +10,15 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use baluster::{Baluster, Settings};
+use baluster::{Baluster, Mode, Settings};
 use baluster_gateway::Gateway;
 use tokio::sync::oneshot;
 
 pub(crate) use self::data::Data;
 use self::summary::Summary;
-use crate::deployment::{self, Source};
+use crate::deployment::{self, MASK_KEY, Source};
 use crate::telemetry::Telemetry;
 
-const MASK_KEY: &str = "BALUSTER_MASK_KEY";
 /// The plugins where nobody has chosen any. Secrets go first, so that nothing takes part of a key.
 const PLUGINS: [(&str, &str); 3] = [
     ("secrets", "component = 'bundled:secrets'\nrestore = true\ntimeout = '5s'"),
@@ -41,6 +40,17 @@ pub(crate) async fn run(
 ) -> anyhow::Result<ExitCode> {
     let (data, summary) = (Data::open()?, Arc::<Summary>::default());
     let baluster = build(source, &data, Arc::clone(&summary)).await?;
+    if let Some(file) = source.file() {
+        // It decides what is masked and where the login goes, and may be somebody else's.
+        let enforcing = baluster.plugins().into_iter().filter(|it| it.mode == Mode::Enforce);
+        let names = Vec::from_iter(enforcing.map(|plugin| plugin.name)).join(", ");
+        anyhow::ensure!(
+            !names.is_empty(),
+            "{} has no enforcing plugin, so nothing would be masked; add one, or run from another folder",
+            file.display()
+        );
+        eprintln!("baluster: using the models and plugins of {}: {names}", file.display());
+    }
     let gateway = Gateway::new(baluster.clone(), telemetry.metrics_page());
     let listener = gateway.listen("127.0.0.1:0").await?;
     let mut command = providers::command(&run.command, listener.local_addr()?)?;
@@ -55,17 +65,19 @@ pub(crate) async fn run(
     gateway.serve(listener, async { _ = stopped.await }).await;
     let status = program.await??;
     // The terminal may be gone, which must not change the status.
-    _ = writeln!(io::stderr(), "baluster: {summary} Log: {}", data.log_path().display());
+    if let Err(faults) = baluster.reload().await {
+        _ = writeln!(io::stderr(), "baluster: a change to the rules was refused: {faults}");
+    }
+    let never_started = matches!(status, 126 | 127) && summary.is_empty();
+    if !never_started {
+        _ = writeln!(io::stderr(), "baluster: {summary} Log: {}", data.log_path().display());
+    }
     Ok(status.into())
 }
 
 async fn build(source: &Source, data: &Data, summary: Arc<Summary>) -> anyhow::Result<Baluster> {
     let settings = match source.file() {
-        Some(file) => {
-            // It decides where the user's login goes, and may have come with somebody else's project.
-            eprintln!("baluster: using {}", file.display());
-            source.settings()?
-        }
+        Some(_) => source.settings()?,
         None => source.with_plugin_dir(Settings::from_toml(&providers::settings())?),
     };
     let mut builder = deployment::builder(settings.for_one_user())

@@ -19,6 +19,10 @@ struct Counts {
 }
 
 impl Summary {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).calls == 0
+    }
+
     /// Counts one audit record.
     pub(super) fn add(&self, record: &str) {
         let record: Value = serde_json::from_str(record).unwrap_or_default();

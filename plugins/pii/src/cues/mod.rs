@@ -75,6 +75,16 @@ impl Summary {
     }
 }
 
+impl Vocabulary {
+    /// Whether a column's header speaks of a value that a cue helps to find.
+    pub(crate) fn names_value(&self, header: &str) -> bool {
+        let distances = Summary::of(header, self).distances;
+        [Topic::Phone, Topic::Card, Topic::Ssn]
+            .iter()
+            .any(|topic| distances[*topic as usize] < u8::MAX)
+    }
+}
+
 /// The words before one place.
 pub(crate) struct Cues<'t> {
     vocabulary: &'t Vocabulary,
@@ -86,8 +96,20 @@ pub(crate) struct Cues<'t> {
 
 impl<'t> Cues<'t> {
     /// Reads nothing yet: most places are ruled out by their form.
-    pub(crate) fn new(vocabulary: &'t Vocabulary, behind: &'t str, text: &Reader<'t>) -> Self {
-        Self { vocabulary, behind, key: text.key(), path: text.path(), summary: OnceCell::new() }
+    #[inline]
+    pub(crate) fn new(vocabulary: &'t Vocabulary, text: &Reader<'t>, at: usize) -> Self {
+        let (mut behind, mut key, mut path) = (text.behind(at), text.key(), text.path());
+        // In a table, the header speaks for a cell, and the cells before it do not.
+        if let Some(cell) = text.cell(at) {
+            behind = &behind[behind.len().saturating_sub(at - cell.range.start)..];
+            (key, path) = (Some(cell.header), None);
+        }
+        Self { vocabulary, behind, key, path, summary: OnceCell::new() }
+    }
+
+    /// The text before the value, and the keys above it.
+    pub(crate) fn texts(&self) -> [&'t str; 3] {
+        [self.behind, self.key.unwrap_or_default(), self.path.unwrap_or_default()]
     }
 
     fn summary(&self) -> &Summary {
@@ -128,6 +150,15 @@ impl<'t> Cues<'t> {
     /// Whether one of the last few words is about a topic.
     pub(crate) fn within(&self, topic: Topic, words: u8) -> bool {
         self.summary().distances.get(topic as usize).is_some_and(|distance| *distance <= words)
+    }
+
+    /// Whether any word in reach speaks of a card, an SSN or a phone.
+    #[inline]
+    pub(crate) fn has_any_for_numbers(&self) -> bool {
+        let has_letters = self.behind.bytes().fold(0, |any, byte| any | byte) >= 0x40;
+        let topics = [Topic::Phone, Topic::Calling, Topic::Card, Topic::Ssn];
+        (has_letters || self.key.is_some() || self.path.is_some())
+            && topics.iter().any(|topic| self.within(*topic, MOST_WORDS))
     }
 
     /// Whether the value fills a field, rather than standing in a sentence.

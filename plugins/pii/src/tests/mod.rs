@@ -1,7 +1,9 @@
 mod formats;
 mod generated;
+mod national_ids;
 mod settings;
 mod streams;
+mod structure;
 
 use baluster_sdk::{Call, Plugin, Redactor, Segment, apply};
 use serde_json::{Value, json};

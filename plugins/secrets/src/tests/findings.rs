@@ -23,6 +23,9 @@ pub(super) const HARMLESS: &[&str] = &[
     "const OLD_PASSWORD: V1_0_MESSAGE_TYPE = 5; pub master_key: TlsImportMasterKeyFn,",
     "password: Arc<Vec<u8>>, PASSWORD=$(pass-Cli2) password: *saved_pw1 docker run -u app1:staff2000",
     "fields = [\"password\", \"oauth2_client\"]; token_url = \"https://id.example.org/v2/%s/Tk9\"",
+    "ssh -p 2222 build-7; mysql -u ann -p shop_2031; cp -pr a1 b2; PUBLIC_KEY=Cg8Kq2w9ZbL0xT4mPn7RvY1d",
+    "password: \"Enter your password\", password = 'at least 8 of the signs', \"Server=db;PWD={db_password}\"",
+    "DB_PASSWORD=read_secret(2) src/a.rs:1044:error:note:expected2 one ?$skiptoken=Cg8Kq2w9ZbL0xT4mPn7RvY1d",
     "next_page_token: \"Cg8Kq2w9ZbL0xT4mPn7RvY1d\"",
     "password = [password-qhzkwmrtplxa] token: \"[github-token-qhzkwmrtplxa]\" secret=[redacted-secret]",
     "password: \"[1password-token-qhzkwmrtplxa]\" password=\"a1[email-qhzkwmrtplxa]\"",
@@ -107,4 +110,15 @@ fn a_json_key_names_its_value() {
         Detector::new().find(&segment).len()
     };
     assert_eq!(["apiKey", "password", "etag"].map(found_under), [1, 1, 0]);
+}
+
+#[test]
+fn each_value_of_a_kubernetes_secret_is_masked_and_those_of_a_config_map_are_not() {
+    let text = "data:\n  a: «Zmlyc3Q=» # note\n  b: \"«c2Vjb25k»\"\nkind: Secret\nmetadata:\n  annotations:\n    \
+        last: {\"data\":{\"a\":\"«Zmlyc3Q=»\"}}\n  name: shop\nstringData:\n  c: |\n    «one: two»\n  d: «three»\n\
+        ---\nkind: ConfigMap\ndata:\n  a: Zmlyc3Q=\n";
+    let wanted = String::from_iter(
+        text.split(['«', '»']).enumerate().map(|(at, part)| [part, "[redacted-secret]"][at % 2]),
+    );
+    assert_eq!(masked(&configured(json!({})), &text.replace(['«', '»'], "")), wanted);
 }

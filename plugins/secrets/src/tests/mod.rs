@@ -107,9 +107,50 @@ fn other_secrets(rng: &mut Rng) -> Vec<Sample> {
         Sample::new("password", "  password: ", format!("*{};Q9z7<xK2w", key(4)), ", or"),
         Sample::new("password", "/login?password=", key(14), "&next=1"),
         Sample::new("assigned-secret", "SECRET_KEY = '", format!("{}#$(@{}", key(9), key(30)), "'"),
-        Sample::new("password", "{\"password\": \"", chosen + "(;", "\"}"),
+        Sample::new("password", "{\"password\": \"", format!("{chosen}(;"), "\"}"),
     ];
+    let passwords = [
+        ("SMTP_PW=", "\n"),
+        ("dbPasswordStaging2: ", "\n"),
+        ("PASSWORD=\x1b[1m", "\x1b[0m"),
+        ("  7\t- name: PGPASSWORD\n  8\t  value: ", "\n"),
+        ("variable \"root_password\" {\n  sensitive = true\n  default = \"", "\"\n}"),
+        ("<key>ProxyPassword</key>\n<string>", "</string>"),
+        ("password: |\n    ", "\nnext: 1"),
+        ("user;password;role\nann;", ";admin"),
+        ("mariadb-dump -uroot -p", " shop"),
+        ("docker login -u ann -p ", " registry"),
+        ("redis-cli -h cache -a '", "' ping"),
+        ("machine ftp.example.org login ann password ", "\n"),
+        ("ann:", "@tcp(db)/shop"),
+        ("\n*:5432:*:ann:", "\n"),
+        ("|a=1|pwd=", "|b=2|"),
+    ];
+    samples.extend(
+        passwords.map(|(before, after)| Sample::new("password", before, chosen.clone(), after)),
+    );
+    samples.extend([
+        Sample::new("password", "UID=ann;PWD={", format!("{chosen};}}}}x"), "};A=1"),
+        Sample::new("password", "password = '", ["plum lake ", "quiet otter"].concat(), "'"),
+        Sample::new("password", "\"password\": \"", ["Grüße", "2031"].concat(), "\""),
+        Sample::new("password", "ROOT_PASSWORD=", ["Tin4[", "cedar]Moss"].concat(), "\n"),
+        Sample::new("url-password", "mysql://ann:", format!("{}/{}", "Tin4", key(6)), "@db/x"),
+        Sample::new(
+            "url-password",
+            "https://ann:",
+            format!("Tin4%2F%20{}", key(6)),
+            "@example.org",
+        ),
+        Sample::new("cookie", "Cookie: theme=dark; _s=", key(32), "; lang=en"),
+        Sample::new(
+            "private-key",
+            "key: ",
+            ["LS0tLS1CRUdJTiBQUklW", "QVRFIEtFWS0tLS0tCk1D", "NENBUUF3"].concat(),
+            "\n",
+        ),
+    ]);
     let assignments = [
+        ("WEATHER_KEY_V2=", "\n"),
         ("export AWS_SECRET_ACCESS_KEY=", "\n"),
         ("apiKey: '", "',"),
         ("const TOKEN: &str = \"", "\";"),

@@ -2,14 +2,14 @@
 
 mod partial;
 
-use std::ops::Range;
-
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::{Input, meta};
 use regex_syntax::hir::Hir;
 
 use self::partial::{Partial, Progress};
-use crate::{Edit, Faults, Piece, Review, Segment, Verdict};
+use crate::search::{Found, in_views};
+use crate::view::{Depth, View};
+use crate::{Edit, Faults, Match, Piece, Review, Scan, Segment, Verdict};
 
 /// A set of named patterns, in the syntax of the `regex` crate.
 ///
@@ -20,33 +20,7 @@ pub struct Patterns {
     rules: Vec<String>,
     whole: meta::Regex,
     partial: Partial,
-}
-
-/// Where a pattern matched.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Match<'p> {
-    /// The pattern's name.
-    pub rule: &'p str,
-    /// UTF-8 byte offsets.
-    pub range: Range<usize>,
-}
-
-impl<'p> Match<'p> {
-    /// A match that a [`Scanner`](crate::Scanner) found.
-    pub fn new(rule: &'p str, range: Range<usize>) -> Self {
-        Self { rule, range }
-    }
-}
-
-/// What is certain about a piece of an answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Scan<'p> {
-    /// The matches that no later text can change.
-    pub matches: Vec<Match<'p>>,
-    /// Where a match may still be forming, or the length of the pending text.
-    pub hold_from: usize,
+    depths: &'static [Depth],
 }
 
 impl Patterns {
@@ -97,7 +71,14 @@ impl Patterns {
             .map_err(|_| too_large())?;
         // Puts the search cache in the snapshot too.
         whole.find("warm");
-        Ok(Self { rules, whole, partial: Partial::new(nfa) })
+        Ok(Self { rules, whole, partial: Partial::new(nfa), depths: &[Depth::Unchanged] })
+    }
+
+    /// Makes it search a text's [`View`] as well as the text, so that a colour code or an escape
+    /// hides no match.
+    #[must_use]
+    pub fn reading_structure(self) -> Self {
+        Self { depths: &[Depth::Unchanged, Depth::Undecorated, Depth::Decoded], ..self }
     }
 
     /// Whether the set has no patterns.
@@ -107,34 +88,41 @@ impl Patterns {
 
     /// The matches in a complete text.
     pub fn find<'p>(&'p self, text: &str) -> impl Iterator<Item = Match<'p>> {
-        self.find_from(text, 0)
-    }
-
-    fn find_from<'p>(&'p self, text: &str, from: usize) -> impl Iterator<Item = Match<'p>> {
-        self.whole.find_iter(Input::new(text).range(from..)).map(move |m| self.named(m, from))
-    }
-
-    fn named(&self, found: regex_automata::Match, origin: usize) -> Match<'_> {
-        let rule = &self.rules[found.pattern().as_usize()];
-        Match { rule, range: found.start() - origin..found.end() - origin }
+        in_views(text, 0, false, self.depths, |view, from| self.search(view, from, false))
+            .matches
+            .into_iter()
     }
 
     /// The settled matches in a piece of an answer, and how much of it to hold back.
     pub fn scan(&self, piece: &Piece) -> Scan<'_> {
-        let (text, origin) = (piece.with_context(), piece.context.len());
-        if !piece.more_follows {
-            let matches = self.find_from(&text, origin).collect();
-            return Scan { matches, hold_from: piece.segment.text.len() };
+        let search = |view: &View<'_>, from| self.search(view, from, piece.more_follows);
+        in_views(
+            &piece.with_context(),
+            piece.context.len(),
+            piece.more_follows,
+            self.depths,
+            search,
+        )
+    }
+
+    fn search(&self, view: &View<'_>, mut from: usize, more_follows: bool) -> Found<'_> {
+        let text = view.text();
+        let named = |found: regex_automata::Match| {
+            Match::new(&self.rules[found.pattern().as_usize()], found.range())
+        };
+        let mut found = Found { matches: Vec::new(), hold_from: text.len(), tables: Vec::new() };
+        if !more_follows {
+            found.matches.extend(self.whole.find_iter(Input::new(text).range(from..)).map(named));
+            return found;
         }
         let mut search = self.partial.search(text.as_bytes());
-        let (mut matches, mut from) = (Vec::new(), origin);
         loop {
             match search.next(from) {
-                Progress::Settled(found) => {
-                    matches.push(self.named(found, origin));
-                    from = found.end();
+                Progress::Settled(settled) => {
+                    found.matches.push(named(settled));
+                    from = settled.end();
                 }
-                Progress::OpenFrom(start) => return Scan { matches, hold_from: start - origin },
+                Progress::OpenFrom(hold_from) => return Found { hold_from, ..found },
             }
         }
     }

@@ -1,0 +1,6 @@
+//! The trained model. `train/run` makes its two files.
+
+use crate::lexicon::Lexicon;
+
+pub(crate) const LEXICON: Lexicon<'static> = Lexicon(include_bytes!("../model/lexicon.bin"));
+pub(crate) const WEIGHTS: &[u8] = include_bytes!("../model/weights.bin");

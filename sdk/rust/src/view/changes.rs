@@ -1,0 +1,160 @@
+//! Finds what a view leaves out or decodes.
+
+use std::ops::Range;
+
+/// No change depends on text that lies further than this before its end.
+pub(crate) const LONGEST_CHANGE: usize = 56;
+const LONGEST_COLOUR: usize = 32;
+/// Colour codes may stand between a line's start and its number or diff mark.
+const LONGEST_LEAD: usize = 24;
+
+/// A colour code's start, as it is and as logs and JSON spell it.
+const COLOUR_STARTS: [&str; 5] = ["\x1b[", r"\u001b[", r"\x1b[", r"\033[", r"\e["];
+const ENTITIES: [(&str, char); 8] = [
+    ("&amp;", '&'),
+    ("&lt;", '<'),
+    ("&gt;", '>'),
+    ("&quot;", '"'),
+    ("&apos;", '\''),
+    ("&nbsp;", ' '),
+    ("&commat;", '@'),
+    ("&period;", '.'),
+];
+
+pub(super) struct Finder<'t> {
+    text: &'t [u8],
+    at: usize,
+    /// Where this line starts, while nothing of it has been kept.
+    line_start: Option<usize>,
+    /// A decision needed text beyond the end.
+    pub(super) ran_out: bool,
+}
+
+impl<'t> Finder<'t> {
+    pub(super) fn new(text: &'t str) -> Self {
+        Self { text: text.as_bytes(), at: 0, line_start: Some(0), ran_out: false }
+    }
+
+    /// The next change, with the character that it stands for. An empty one only shows where the
+    /// text ran out.
+    pub(super) fn next(&mut self) -> Option<(Range<usize>, Option<char>)> {
+        loop {
+            if self.line_start.is_none() {
+                self.skip_plain();
+            }
+            let (at, had_run_out) = (self.at, self.ran_out);
+            let first = *self.text.get(at)?;
+            let line_start = self.line_start.filter(|start| at - start <= LONGEST_LEAD);
+            let dropped = self.colour(at).or_else(|| {
+                let start = line_start?;
+                self.diff_mark(at).or_else(|| self.line_number(at).filter(|_| at == start))
+            });
+            let change = match dropped {
+                Some(end) => Some((end, None)),
+                None => self.escape(at).map(|(end, decoded)| (end, Some(decoded))),
+            };
+            self.line_start = match first {
+                b'\n' => Some(at + 1),
+                b'+' | b'-' => None,
+                _ => dropped.and(line_start),
+            };
+            self.at = change.map_or(at + 1, |(end, _)| end);
+            match change {
+                Some((end, decoded)) => return Some((at..end, decoded)),
+                None if self.ran_out && !had_run_out => return Some((at..at, None)),
+                None => {}
+            }
+        }
+    }
+
+    fn skip_plain(&mut self) {
+        // Branch-free, so that a block becomes a few vector instructions.
+        let is_special = |byte: u8| {
+            (byte == b'\n') | (byte == 0x1b) | (byte == b'\\') | (byte.wrapping_sub(b'%') < 2)
+        };
+        while let Some(block) = self.text[self.at..].first_chunk::<16>()
+            && block.iter().fold(0, |any, byte| any | u8::from(is_special(*byte))) == 0
+        {
+            self.at += block.len();
+        }
+        self.at += self.text[self.at..].iter().take_while(|byte| !is_special(**byte)).count();
+    }
+
+    fn byte(&mut self, at: usize) -> Option<u8> {
+        self.ran_out |= at >= self.text.len();
+        self.text.get(at).copied()
+    }
+
+    fn after(&mut self, at: usize, literal: &str) -> Option<usize> {
+        literal.bytes().try_fold(at, |at, wanted| (self.byte(at)? == wanted).then_some(at + 1))
+    }
+
+    /// The offset after at most `limit` bytes that `accept` takes.
+    fn run(&mut self, at: usize, limit: usize, accept: fn(&u8) -> bool) -> usize {
+        (at..at + limit)
+            .find(|at| !self.byte(*at).as_ref().is_some_and(accept))
+            .unwrap_or(at + limit)
+    }
+
+    /// Colours, and the erasing that `grep` adds to them.
+    fn colour(&mut self, at: usize) -> Option<usize> {
+        self.byte(at).filter(|byte| matches!(byte, 0x1b | b'\\'))?;
+        let start = COLOUR_STARTS.iter().find_map(|start| self.after(at, start))?;
+        let end = self.run(start, LONGEST_COLOUR, |byte| matches!(byte, b'0'..=b';'));
+        matches!(self.byte(end)?, b'm' | b'K').then_some(end + 1)
+    }
+
+    /// A sign before a bracket, or a figure of any script, may belong to a phone number, and a row of them is a rule.
+    fn diff_mark(&mut self, at: usize) -> Option<usize> {
+        self.byte(at).filter(|byte| matches!(byte, b'+' | b'-'))?;
+        let figure = self.run(at + 1, 1, |byte| *byte == b' ');
+        let is_sign = matches!(self.byte(figure)?, b'0'..=b'9' | b'(' | 0x80..);
+        (!is_sign && !matches!(self.byte(at + 1)?, b'+' | b'-')).then_some(at + 1)
+    }
+
+    /// As `cat -n`, `grep -n` and agents' tools write it.
+    fn line_number(&mut self, at: usize) -> Option<usize> {
+        let start = self.run(at, 7, |byte| *byte == b' ');
+        let end = Some(self.run(start, 5, u8::is_ascii_digit)).filter(|end| *end > start)?;
+        ["\t", "→", " │", ": "].iter().find_map(|mark| self.after(end, mark))
+    }
+
+    fn escape(&mut self, at: usize) -> Option<(usize, char)> {
+        let (end, decoded) = match self.byte(at)? {
+            b'%' => self.percent(at)?,
+            b'&' => self.entity(at)?,
+            _ => return None,
+        };
+        (!decoded.is_control()).then_some((end, decoded))
+    }
+
+    fn percent(&mut self, mut at: usize) -> Option<(usize, char)> {
+        let mut bytes = [0; 4];
+        for length in 1..=bytes.len() {
+            let start = self.after(at, "%")?;
+            at = Some(self.run(start, 2, u8::is_ascii_hexdigit)).filter(|end| *end == start + 2)?;
+            bytes[length - 1] = self.number(start..at, 16)? as u8;
+            match str::from_utf8(&bytes[..length]) {
+                Ok(decoded) => return Some((at, decoded.chars().next()?)),
+                Err(error) if error.error_len().is_some() => break,
+                Err(_) => {}
+            }
+        }
+        None
+    }
+
+    fn entity(&mut self, at: usize) -> Option<(usize, char)> {
+        let Some(mark) = self.after(at, "&#") else {
+            return ENTITIES
+                .iter()
+                .find_map(|(name, decoded)| Some((self.after(at, name)?, *decoded)));
+        };
+        let (start, radix) = self.after(mark, "x").map_or((mark, 10), |start| (start, 16));
+        let end = self.run(start, 7, u8::is_ascii_hexdigit);
+        Some((self.after(end, ";")?, char::from_u32(self.number(start..end, radix)?)?))
+    }
+
+    fn number(&self, digits: Range<usize>, radix: u32) -> Option<u32> {
+        u32::from_str_radix(str::from_utf8(&self.text[digits]).ok()?, radix).ok()
+    }
+}
