@@ -62,7 +62,10 @@ fn each_command_that_the_manual_shows_prints_what_it_says() {
             for (name, content) in blocks(&page, "toml ") {
                 fs::write(folder.path().join(name), content).unwrap();
             }
-            let ran = finish(baluster(folder.path(), &["--plugin-dir", "plugins", "validate"]).envs(KEYS), "");
+            let ran = finish(
+                baluster(folder.path(), &["--plugin-dir", "plugins", "validate"]).envs(KEYS),
+                "",
+            );
             assert_eq!(ran.status, 0, "{}: {}", path.display(), ran.stderr);
         }
         for (_, session) in blocks(&page, "console") {

@@ -4,7 +4,7 @@ use baluster_sdk::{Keywords, Reader};
 
 use crate::tokens::{self, Token};
 
-const MONTHS: Keywords = Keywords::new(
+pub(crate) const MONTHS: Keywords = Keywords::new(
     "january jan januar janvier enero gennaio janeiro januari \
     february feb februar février febrero febbraio fevereiro februari \
     march mar märz mars marzo março maart \

@@ -103,7 +103,14 @@ impl Scanner for Detector {
             [.., last, _] if last.is_ascii_alphanumeric() => false,
             _ => bytes[*at].is_ascii_alphanumeric(),
         };
-        let start = (from..bytes.len()).find(may_start).unwrap_or(bytes.len());
+        let mut start = from;
+        loop {
+            start = (start..bytes.len()).find(may_start).unwrap_or(bytes.len());
+            match ordinary_word_at(text, start).filter(|_| self.allowed.is_none()) {
+                Some(word) => start += word.len(),
+                None => break,
+            }
+        }
         start..start + 1
     }
 
@@ -114,4 +121,15 @@ impl Scanner for Detector {
     fn reads_column(&self, header: &str) -> bool {
         labels::is_telling(header)
     }
+}
+
+/// A complete word in lower case, inside a sentence, that starts nothing. Most words are such.
+#[inline]
+fn ordinary_word_at(text: &str, at: usize) -> Option<&str> {
+    let bytes = text.as_bytes();
+    let end = at + bytes[at..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+    let is_whole = bytes[..at].ends_with(b" ") && bytes.get(end).is_some_and(|next| *next < b'0');
+    let word = text.get(at..end).filter(|word| is_whole && !word.is_empty())?;
+    let entry = LEXICON.look_up(tokens::hash(word.bytes().map(char::from)));
+    (entry.is_ordinary && !birth_date::MONTHS.has(word)).then_some(word)
 }

@@ -27,23 +27,26 @@ pub(crate) fn add<'r>(text: &str, found: Vec<Match<'r>>) -> Vec<Match<'r>> {
         return found;
     }
 
-    let (mut all, mut at) = (Vec::new(), 0);
+    let (mut all, mut from) = (Vec::new(), 0);
     for next in found.into_iter().map(Some).chain([None]) {
-        let between = &text[at..next.as_ref().map_or(text.len(), |it| it.range.start)];
-        // A word beside one of these marks is part of an identifier.
-        for piece in
-            between.split_inclusive(|c| !is_in_word(c) && !matches!(c, '_' | '@' | '/' | '(' | '<'))
-        {
-            let word = piece.trim_end_matches(|c| !is_in_word(c) && c != '(' && c != '<');
-            let is_path =
-                || text[..at].ends_with("::") || text[at + word.len()..].starts_with("::");
-            if word.starts_with(char::is_uppercase) && words.contains(word) && !is_path() {
+        let between = from..next.as_ref().map_or(text.len(), |it| it.range.start);
+        let capitals =
+            between.clone().filter(|at| matches!(text.as_bytes()[*at], b'A'..=b'Z' | 0xC0..));
+        for at in capitals.filter(|at| !text[..*at].ends_with(is_in_word)) {
+            let word = text[at..between.end].split(|c| !is_in_word(c)).next().unwrap_or_default();
+            if words.contains(word) && !is_in_identifier(&text[..at], &text[at + word.len()..]) {
                 all.push(Match::new(rule, at..at + word.len()));
             }
-            at += piece.len();
         }
-        at = next.as_ref().map_or(at, |it| it.range.end);
+        from = next.as_ref().map_or(from, |it| it.range.end);
         all.extend(next);
     }
     all
+}
+
+fn is_in_identifier(before: &str, after: &str) -> bool {
+    ["_", "@", "/", "::", "&", "`"]
+        .iter()
+        .any(|mark| before.ends_with(mark) || after.starts_with(mark))
+        || after.starts_with(['(', '<'])
 }

@@ -17,8 +17,13 @@ const SHAPES: [u32; 11] =
 /// Whether no card, SSN or phone number starts at this digit.
 #[inline]
 pub(crate) fn rules_out(text: &Reader<'_>, at: usize, behind: &str, cues: &Cues<'_>) -> bool {
-    text.ahead::<AHEAD>(at).is_some_and(|ahead| needs_cue(ahead, behind.as_bytes()))
-        && !cues.has_any_for_numbers()
+    text.ahead::<AHEAD>(at).is_some_and(|ahead| {
+        // A year or a count is too short, whatever stands before it.
+        let first = digits(ahead);
+        let is_short = first < 5
+            && matches!(ahead[first..], [b',' | b'A'..=b'z', ..] | [b' ' | b'.', b'A'..=b'z', ..]);
+        is_short || needs_cue(ahead, behind.as_bytes()) && !cues.has_any_for_numbers()
+    })
 }
 
 /// The next offset worth trying in a stretch that holds only figures, and so no cue. It is `from`

@@ -10,7 +10,7 @@
 #[derive(Debug)]
 pub struct Keywords {
     words: &'static str,
-    /// A bit for the [`outline`] of each word.
+    /// Two bits for each word: its [`outline`].
     outlines: [u64; 32],
 }
 
@@ -23,8 +23,8 @@ impl Keywords {
             while length < rest.len() && rest[length] != b' ' {
                 length += 1;
             }
-            let bit = outline(rest.split_at(length).0);
-            outlines[bit / 64] |= 1 << (bit % 64);
+            let (slot, bits) = outline(rest.split_at(length).0);
+            outlines[slot] |= bits;
             rest = rest.split_at(if length < rest.len() { length + 1 } else { length }).1;
         }
         Self { words, outlines }
@@ -33,17 +33,24 @@ impl Keywords {
     /// Whether it holds this word.
     #[inline]
     pub fn has(&self, word: &str) -> bool {
-        let (word, bit) = (word.as_bytes(), outline(word.as_bytes()));
+        let (word, (slot, bits)) = (word.as_bytes(), outline(word.as_bytes()));
         let mut words = self.words.as_bytes().split(|byte| *byte == b' ');
-        self.outlines[bit / 64] >> (bit % 64) & 1 == 1
-            && words.any(|it| it.eq_ignore_ascii_case(word))
+        self.outlines[slot] & bits == bits && words.any(|it| it.eq_ignore_ascii_case(word))
     }
 }
 
-/// A hash of a word's length and of three of its letters.
+/// A slot and two bits in it, from a word's length and four of its letters.
 #[inline]
-const fn outline(word: &[u8]) -> usize {
-    let [first, .., last] = *word else { return word.len() };
-    let letters = u32::from_le_bytes([first, word[word.len() / 2], last, 0]) | 0x20_2020;
-    ((letters | (word.len() as u32) << 24).wrapping_mul(0x9E37_79B1) >> 21) as usize
+const fn outline(word: &[u8]) -> (usize, u64) {
+    let letters = match *word {
+        [first, second, .., last] => {
+            u32::from_le_bytes([first, second, word[word.len() / 2], last])
+        }
+        [first, last] => u32::from_le_bytes([first, last, 0, 0]),
+        [only] => only as u32,
+        [] => 0,
+    };
+    let hash = ((letters | 0x2020_2020) as u64 | (word.len() as u64) << 32)
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((hash >> 59) as usize, 1 << (hash >> 53 & 63) | 1 << (hash >> 47 & 63))
 }

@@ -104,6 +104,17 @@ impl<'t> Reader<'t> {
         ahead.is_some_and(|bytes| bytes.iter().fold(0, |any, b| any | u8::from(wanted(*b))) == 0)
     }
 
+    /// The offset of the next such byte that has arrived.
+    pub(crate) fn next_byte(&self, from: usize, wanted: u8) -> Option<usize> {
+        let rest = self.text.as_bytes().get(from..)?;
+        // Branch-free, so that a block becomes a few vector instructions. In wasm, `find` does not.
+        let lacks = |block: &&[u8; 16]| {
+            block.iter().fold(0, |any, byte| any | u8::from(*byte == wanted)) == 0
+        };
+        let skipped = 16 * rest.as_chunks().0.iter().take_while(lacks).count();
+        Some(from + skipped + rest[skipped..].iter().position(|byte| *byte == wanted)?)
+    }
+
     /// The next `N` bytes, if they have all arrived. It is for ruling a place out quickly, so a
     /// scanner must come to the same result without it.
     #[inline]

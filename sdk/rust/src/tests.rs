@@ -12,7 +12,7 @@ impl Scanner for Probe {
     fn match_at(&self, text: &Reader<'_>, at: usize) -> Option<Match<'_>> {
         let cell = text.cell(at).filter(|cell| cell.header == "wanted").map(|cell| cell.range.end);
         // Depends on all that can be seen behind, so that any difference in it shows.
-        let echo = || text.after(at, "?").filter(|_| text.behind(at).len() % 2 == 0);
+        let echo = || text.after(at, "?").filter(|_| text.behind(at).len().is_multiple_of(2));
         Some(Match::new(
             "found",
             at..cell.or_else(|| text.after(at, "ada@example.org")).or_else(echo)?,

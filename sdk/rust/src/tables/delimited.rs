@@ -5,7 +5,6 @@ use std::ops::Range;
 use crate::reader::{Cell, Reader};
 use crate::view::View;
 
-const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 /// With its padding.
 const LONGEST_HEADER: usize = 128;
 const MOST_WORDS: usize = 12;
@@ -31,16 +30,27 @@ static IN_HEADER: [bool; 256] = {
 
 /// The first delimiter of the next line that starts with a header.
 pub(super) fn next_anchor(text: &Reader<'_>, from: usize) -> Option<usize> {
-    let next_line = |at: usize| Some(at + text.text[at..].find('\n')? + 1);
+    let next_line = |at: usize| Some(text.next_byte(at, b'\n')? + 1);
     let mut line =
         text.line_before(from).map(|before| from - before.len()).or_else(|| next_line(from))?;
     loop {
-        let anchor = line
-            + text.text.as_bytes()[line..]
-                .iter()
-                .take_while(|byte| IN_HEADER[usize::from(**byte)])
-                .count();
-        if anchor >= from && text.text[anchor..].starts_with(DELIMITERS) {
+        let rest = &text.text.as_bytes()[line..];
+        let length = rest
+            .iter()
+            .take(LONGEST_HEADER)
+            .take_while(|byte| IN_HEADER[usize::from(**byte)])
+            .count();
+        let (anchor, is_delimited) =
+            (line + length, matches!(rest.get(length), Some(b',' | b';' | b'\t' | b'|')));
+        let is_sentence = || {
+            rest[length..].starts_with(b", ")
+                && rest[..length]
+                    .trim_ascii()
+                    .split(|byte| *byte == b' ')
+                    .nth(MOST_WORDS_IF_SPACED)
+                    .is_some()
+        };
+        if anchor >= from && is_delimited && !is_sentence() {
             return Some(anchor);
         }
         line = next_line(anchor)?;

@@ -10,14 +10,23 @@ const LONGEST_VALUE: usize = 64 << 10;
 
 /// The next bracket that follows `INTO` or `COPY` and a table's name.
 pub(super) fn next_anchor(text: &Reader<'_>, from: usize) -> Option<usize> {
+    // Brackets are frequent in code, and the text itself is quicker to ask than `behind`.
     let is_anchor = |at: &usize| {
-        let before = text.behind(*at).as_bytes().trim_ascii_end();
-        let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.\"`[]".contains(byte);
-        let keyword = before[..before.len() - before.iter().rev().take_while(in_name).count()]
-            .last_chunk::<5>();
-        keyword.is_some_and(|word| word.eq_ignore_ascii_case(b"into ") || word == b"COPY ")
+        follows_table(&text.text.as_bytes()[at.saturating_sub(256)..*at])
+            && follows_table(text.behind(*at).as_bytes())
     };
-    text.text[from..].match_indices('(').map(|(at, _)| from + at).find(is_anchor)
+    std::iter::successors(text.next_byte(from, b'('), |at| text.next_byte(at + 1, b'('))
+        .find(is_anchor)
+}
+
+fn follows_table(before: &[u8]) -> bool {
+    let in_name = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'"' | b'`' | b'[' | b']')
+    };
+    let name = before.trim_ascii_end();
+    let keyword =
+        name.iter().rposition(|byte| !in_name(byte)).and_then(|end| name[..=end].last_chunk::<5>());
+    keyword.is_some_and(|word| word.eq_ignore_ascii_case(b"into ") || word == b"COPY ")
 }
 
 /// Reads the table at an anchor into `cells`, and gives its end.

@@ -44,6 +44,10 @@ impl<'t> Finder<'t> {
             }
             let (at, had_run_out) = (self.at, self.ran_out);
             let first = *self.text.get(at)?;
+            if first == b'\n' && !self.may_start_margin(at + 1) {
+                (self.at, self.line_start) = (at + 1, None);
+                continue;
+            }
             let line_start = self.line_start.filter(|start| at - start <= LONGEST_LEAD);
             let dropped = self.colour(at).or_else(|| {
                 let start = line_start?;
@@ -78,6 +82,14 @@ impl<'t> Finder<'t> {
             self.at += block.len();
         }
         self.at += self.text[self.at..].iter().take_while(|byte| !is_special(**byte)).count();
+    }
+
+    /// Most lines start with a letter, after their indentation.
+    fn may_start_margin(&self, at: usize) -> bool {
+        let first = self.text[at..].iter().take(8).position(|byte| *byte != b' ');
+        first.map_or(self.text.len() < at + 8, |first| {
+            matches!(self.text[at + first], b'0'..=b'9' | b'+' | b'-' | b'\\' | 0x1b)
+        })
     }
 
     fn byte(&mut self, at: usize) -> Option<u8> {
