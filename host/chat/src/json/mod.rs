@@ -50,7 +50,11 @@ impl Json {
 
     /// Appends the compact form.
     pub fn write(&self, out: &mut String) {
-        let quoted = |text: &Text, out: &mut String| out.extend(["\"", text.spelling(), "\""]);
+        let quoted = |text: &Text, out: &mut String| {
+            out.push('"');
+            out.push_str(text.spelling());
+            out.push('"');
+        };
         match self {
             Self::Null => out.push_str("null"),
             Self::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
@@ -59,7 +63,9 @@ impl Json {
             Self::Array(items) => {
                 out.push('[');
                 for (at, item) in items.iter().enumerate() {
-                    out.push_str(if at > 0 { "," } else { "" });
+                    if at > 0 {
+                        out.push(',');
+                    }
                     item.write(out);
                 }
                 out.push(']');
@@ -67,7 +73,9 @@ impl Json {
             Self::Object(members) => {
                 out.push('{');
                 for (at, (key, value)) in members.iter().enumerate() {
-                    out.push_str(if at > 0 { "," } else { "" });
+                    if at > 0 {
+                        out.push(',');
+                    }
                     quoted(key, out);
                     out.push(':');
                     value.write(out);
@@ -98,6 +106,7 @@ impl Json {
     }
 
     /// Whether this is null, as a missing member is.
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
@@ -108,16 +117,19 @@ impl Json {
     }
 
     /// Whether this is an object.
+    #[inline]
     pub fn is_object(&self) -> bool {
         matches!(self, Self::Object(_))
     }
 
     /// A string's text.
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
     }
 
     /// A string's text, or nothing.
+    #[inline]
     pub fn text(&self) -> &str {
         self.as_str().unwrap_or_default()
     }
@@ -134,6 +146,7 @@ impl Json {
     }
 
     /// An array's items.
+    #[inline]
     pub fn items(&self) -> &[Self] {
         if let Self::Array(items) = self { items } else { &[] }
     }
@@ -236,6 +249,7 @@ impl Json {
 impl Index<&str> for Json {
     type Output = Self;
 
+    #[inline]
     fn index(&self, key: &str) -> &Self {
         let Self::Object(members) = self else { return &Self::Null };
         members.iter().find(|(name, _)| name.is(key)).map_or(&Self::Null, |(_, value)| value)

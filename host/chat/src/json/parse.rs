@@ -138,7 +138,12 @@ impl<'a> Parser<'a> {
     fn string(&mut self) -> Result<Text, ParseError> {
         let start = self.at + 1;
         let mut has_escapes = false;
-        self.at = start;
+        // Most strings are keys and ids, which end before a vector search has begun.
+        let is_plain = |byte: &&u8| **byte >= 0x20 && !matches!(byte, b'"' | b'\\');
+        self.at = start + self.bytes[start..].iter().take(24).take_while(is_plain).count();
+        if self.take(b"\"") {
+            return Ok(self.text(start..self.at - 1, false));
+        }
         loop {
             let rest = &self.bytes[self.at..];
             self.at += memchr::memchr2(b'"', b'\\', rest).ok_or(ParseError::Syntax(start))?;

@@ -40,6 +40,7 @@ impl Splice {
 
 impl Text {
     /// The caller has checked that `span` is the inside of a valid JSON string.
+    #[inline]
     pub(super) fn within(source: Arc<String>, span: Range<usize>, has_escapes: bool) -> Self {
         let decoded = has_escapes.then(|| Arc::new(unescape(&source[span.clone()])));
         Self { source, span, decoded }
@@ -51,19 +52,25 @@ impl Text {
     }
 
     /// The decoded text.
+    #[inline]
     pub fn as_str(&self) -> &str {
         self.decoded.as_deref().map_or_else(|| self.spelling(), String::as_str)
     }
 
     /// Compares without slicing out the text, which matters when searching an object's keys.
+    #[inline]
     pub(super) fn is(&self, text: &str) -> bool {
         match &self.decoded {
             Some(decoded) => **decoded == text,
-            None => self.span.len() == text.len() && self.spelling() == text,
+            None => {
+                self.span.len() == text.len()
+                    && self.source.as_bytes()[self.span.clone()] == *text.as_bytes()
+            }
         }
     }
 
     /// What stands between the quotes.
+    #[inline]
     pub fn spelling(&self) -> &str {
         &self.source[self.span.clone()]
     }
@@ -172,6 +179,7 @@ impl From<&str> for Text {
 impl Deref for Text {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         self.as_str()
     }
