@@ -56,22 +56,32 @@ pub trait Scanner {
 
     /// The matches in a complete text.
     fn find(&self, segment: &Segment) -> Vec<Match<'_>> {
-        let search = |view: &View<'_>, from| search(self, segment, view, from, Text::Request);
-        in_views(&segment.text, 0, false, depths(self), search).matches
+        find(self, segment, depths(self))
     }
 
     /// The settled matches in a piece of an answer, and how much of it to hold back.
     fn scan(&self, piece: &Piece) -> Scan<'_> {
-        let sort = if piece.more_follows { Text::OpenAnswer } else { Text::Answer };
-        let search = |view: &View<'_>, from| search(self, &piece.segment, view, from, sort);
-        in_views(
-            &piece.with_context(),
-            piece.context.len(),
-            piece.more_follows,
-            depths(self),
-            search,
-        )
+        scan(self, piece, depths(self))
     }
+}
+
+pub(crate) fn find<'s>(
+    scanner: &'s (impl Scanner + ?Sized),
+    segment: &Segment,
+    depths: &[Depth],
+) -> Vec<Match<'s>> {
+    let search = |view: &View<'_>, from| search(scanner, segment, view, from, Text::Request);
+    in_views(&segment.text, 0, false, depths, search).matches
+}
+
+pub(crate) fn scan<'s>(
+    scanner: &'s (impl Scanner + ?Sized),
+    piece: &Piece,
+    depths: &[Depth],
+) -> Scan<'s> {
+    let sort = if piece.more_follows { Text::OpenAnswer } else { Text::Answer };
+    let search = |view: &View<'_>, from| search(scanner, &piece.segment, view, from, sort);
+    in_views(&piece.with_context(), piece.context.len(), piece.more_follows, depths, search)
 }
 
 #[derive(Clone, Copy, PartialEq)]

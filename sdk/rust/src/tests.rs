@@ -66,7 +66,7 @@ fn matches_are_found_through_structure_and_map_back_exactly() {
 
 #[test]
 fn a_view_keeps_signs_rules_and_times() {
-    let text = "+44 20\n+ 1 503\n-----BEGIN\n--flag\n12:30\n2001:db8::1\n5035550172\tx\n100% a & b %0A \x1b[2J";
+    let text = "+44 20\n+ 1 503\n-----BEGIN\n--flag\n12:30\n2001:db8::1\n5035550172\tx\n100% a & b %0A \x1b[2J \x1b[5035550172m";
     assert_eq!(View::new(text).text(), text);
     assert_eq!(View::new("\x1b[32m+a\n 7→-b\n12:  c").text(), "a\nb\n c");
 }
@@ -91,6 +91,7 @@ fn words_match_whole_and_the_longest_wins() {
         ("b", "ne%77"),
     ];
     assert_eq!(Vec::from_iter(found), wanted);
+    assert_eq!(Words::new([("id", "40417")]).find(&Segment::user("40417\tx")).len(), 1);
     assert_eq!(
         Words::exact([("v", "aB3")]).find(&Segment::user("xaB3x ab3")),
         [Match::new("v", 1..4)]

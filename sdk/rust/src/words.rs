@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::{Match, Reader, Scanner};
+use crate::view::Depth;
+use crate::{Match, Piece, Reader, Scan, Scanner, Segment, scanner};
 
 /// A [`Scanner`] for any number of words, phrases or exact values. The longest match wins, and the
 /// work at each offset is bounded by the longest entry, whatever the list's length.
@@ -134,6 +135,14 @@ impl Scanner for Words {
 
     fn reads_structure(&self) -> bool {
         true
+    }
+
+    fn find(&self, segment: &Segment) -> Vec<Match<'_>> {
+        scanner::find(self, segment, Depth::ALL)
+    }
+
+    fn scan(&self, piece: &Piece) -> Scan<'_> {
+        scanner::scan(self, piece, Depth::ALL)
     }
 }
 

@@ -78,7 +78,7 @@ impl Patterns {
     /// hides no match.
     #[must_use]
     pub fn reading_structure(self) -> Self {
-        Self { depths: &[Depth::Unchanged, Depth::Undecorated, Depth::Decoded], ..self }
+        Self { depths: Depth::ALL, ..self }
     }
 
     /// Whether the set has no patterns.

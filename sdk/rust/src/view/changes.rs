@@ -113,7 +113,10 @@ impl<'t> Finder<'t> {
         self.byte(at).filter(|byte| matches!(byte, 0x1b | b'\\'))?;
         let start = COLOUR_STARTS.iter().find_map(|start| self.after(at, start))?;
         let end = self.run(start, LONGEST_COLOUR, |byte| matches!(byte, b'0'..=b';'));
-        matches!(self.byte(end)?, b'm' | b'K').then_some(end + 1)
+        // A longer number is no colour, and may be a value that only dresses as one.
+        let is_short =
+            self.text[start..end].split(|byte| *byte > b'9').all(|number| number.len() <= 3);
+        (matches!(self.byte(end)?, b'm' | b'K') && is_short).then_some(end + 1)
     }
 
     /// A sign before a bracket, or a figure of any script, may belong to a phone number, and a row of them is a rule.

@@ -42,6 +42,11 @@ pub(crate) enum Depth {
     Decoded,
 }
 
+impl Depth {
+    /// For an operator's own values, which may be just what a view takes for a line's number.
+    pub(crate) const ALL: &[Self] = &[Self::Unchanged, Self::Undecorated, Self::Decoded];
+}
+
 #[derive(Clone, Debug)]
 struct Change {
     original: Range<usize>,
