@@ -55,6 +55,12 @@ impl Search {
             if rule.regex.is_none() && rule.words.is_none() && rule.words_file.is_none() {
                 fault("", "finds nothing; add regex, words or words_file");
             }
+            if rule.regex.as_ref().is_some_and(|regex| regex.contains('\u{8}')) {
+                fault(
+                    ".regex",
+                    "holds a backspace, which is what \\b means in double quotes; use single quotes",
+                );
+            }
             match rule.regex.as_ref().map(|regex| Patterns::new([(&rule.name, regex)])) {
                 Some(Ok(expression)) => expressions.push(expression.reading_structure()),
                 Some(Err(problem)) => fault(".regex", &problem.to_string()),

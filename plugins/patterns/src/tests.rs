@@ -45,11 +45,19 @@ fn every_bad_rule_is_named() {
         {"name": "a b", "regex": "x*"},
         {"name": "none"},
         {"name": "lists", "words": ["x".repeat(300)], "words_file": "gone.txt"},
+        {"name": "quoted", "regex": "\u{8}x"},
     ]);
     let faults = configure(rules).err().unwrap().to_string();
     let keys = Vec::from_iter(faults.lines().filter_map(|fault| fault.split(':').next()));
     assert_eq!(
         keys,
-        ["rules[0].name", "rules[0].regex", "rules[1]", "rules[2].words", "rules[2].words_file"]
+        [
+            "rules[0].name",
+            "rules[0].regex",
+            "rules[1]",
+            "rules[2].words",
+            "rules[2].words_file",
+            "rules[3].regex"
+        ]
     );
 }

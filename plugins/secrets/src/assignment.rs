@@ -23,6 +23,8 @@ pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static
         _ => assigned(behind, false),
     }?;
     let is_delimited = quote.is_some() || behind.is_empty() || in_column.is_some();
+    // A cell's end is known, so a quote inside it is part of the value.
+    let quote = quote.filter(|_| in_column.is_none());
     let room = cell.filter(|_| in_column.is_some()).map_or(usize::MAX, |cell| cell.range.len());
     let read = |limit: usize, accept: &dyn Fn(char) -> bool| text.run(at, limit.min(room), accept);
     let is_printed = |c: char| {
@@ -38,14 +40,21 @@ pub(crate) fn at(text: &Reader<'_>, at: usize, behind: &str) -> Option<(&'static
     let rule = if expected == Expected::Password { "password" } else { "assigned-secret" };
     if expected == Expected::Password && is_delimited {
         // Spaces and other scripts belong to it too.
-        let whole = read(SAMPLE, &|c| is_printed(c) || c == ' ' || !c.is_ascii());
-        let is_secret = match whole.contains(' ') {
-            true => value::is_passphrase(whole),
-            false => {
-                !whole.is_ascii()
-                    && whole.contains(|c: char| c.is_ascii_digit())
-                    && value::is_password(whole, true)
-            }
+        let is_inside = |c: char| is_printed(c) || c == ' ' || !c.is_ascii();
+        let mut whole = read(SAMPLE, &is_inside);
+        // SQL writes a quote twice.
+        while quote == Some('\'')
+            && whole.len() < SAMPLE
+            && let Some(next) = text.after(at + whole.len(), "''")
+        {
+            whole = read(next - at + text.run(next, SAMPLE, is_inside).len(), &|_| true);
+        }
+        let is_unusual = whole.contains("''")
+            || !whole.is_ascii() && whole.contains(|c: char| c.is_ascii_digit());
+        let is_secret = if whole.contains(' ') {
+            value::is_passphrase(whole)
+        } else {
+            is_unusual && value::is_password(whole, true)
         };
         if is_secret && whole.len() < SAMPLE {
             return Some((rule, at + whole.len()));

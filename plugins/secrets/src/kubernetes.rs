@@ -66,6 +66,15 @@ fn in_yaml(document: &str) -> Vec<&str> {
         section = section.filter(|(_, outer)| depth > *outer);
         block = block.filter(|outer| depth > *outer);
         let Some((name, _)) = section else {
+            if let Some((name, pairs)) = entry.split_once(": {") {
+                let inline =
+                    pairs.trim_end_matches('}').split(',').filter_map(|pair| pair.split_once(": "));
+                values.extend(
+                    inline
+                        .map(|(_, value)| scalar(value.trim()))
+                        .filter(|value| holds(name, value)),
+                );
+            }
             section = entry
                 .strip_suffix(':')
                 .filter(|name| matches!(*name, "data" | "stringData"))
@@ -80,10 +89,20 @@ fn in_yaml(document: &str) -> Vec<&str> {
         if matches!(value, "|" | "|-" | ">" | ">-") {
             block = Some(depth);
         }
-        let value = if name == "data" { value.split(" #").next().unwrap_or(value) } else { value };
-        values.extend(Some(value.trim_matches(['"', '\''])).filter(|value| holds(name, value)));
+        let value = if block.is_some() { value } else { scalar(value) };
+        values.extend(Some(value).filter(|value| holds(name, value)));
     }
     values
+}
+
+/// A value without its quotes, or a comment after it.
+fn scalar(value: &str) -> &str {
+    let plain = value.split(" #").next().unwrap_or(value).trim_end();
+    let quoted = |quote: char| {
+        let rest = value.strip_prefix(quote)?;
+        Some(rest.split_once(&format!("{quote} #")).or_else(|| rest.rsplit_once(quote))?.0)
+    };
+    quoted('"').or_else(|| quoted('\'')).unwrap_or(plain)
 }
 
 /// This also finds the copy that `kubectl apply` keeps in an annotation.

@@ -106,6 +106,15 @@ pub(crate) fn assigned(behind: &str, is_quoted: bool) -> Option<Expected> {
         [.., b':', b'*', b'*'] if is_spaced => lead.strip_suffix(":**")?,
         [.., b'"' | b'\'', b','] if is_quoted => return first_argument(lead).and_then(named),
         [.., b'=' | b':'] => lead.trim_end_matches(['=', ':']),
+        // A changed value in Terraform's plan.
+        [.., b'"', b' ', b'-', b'>'] if is_quoted => {
+            return assigned(lead.strip_suffix("\" ->")?.rsplit_once('"')?.0, true);
+        }
+        // A record that psql prints with a field on each line.
+        [.., b' ', b'|'] if is_spaced => {
+            let line = lead.rsplit('\n').next()?.trim_matches([' ', '|']);
+            return named(line).filter(|_| !line.contains(' '));
+        }
         [.., b'=', b'>'] => lead.strip_suffix("=>")?,
         [.., b'>'] => return opening_tag(lead).and_then(|tag| named(beside(lead, tag))),
         [.., b'\n'] if is_spaced => {

@@ -44,7 +44,12 @@ pub(crate) fn attached_end(text: &Reader<'_>, at: usize, behind: &str) -> Option
 fn argument_end(text: &Reader<'_>, at: usize, behind: &str) -> Option<usize> {
     let quote = behind.chars().next_back().filter(|c| matches!(c, '"' | '\''));
     let lead = &behind[..behind.len() - usize::from(quote.is_some())];
-    let command = || lead.rsplit(['\n', ';', '|', '&']).next().unwrap_or(lead);
+    let command = || {
+        let mut breaks = lead.rmatch_indices(['\n', ';', '|', '&']);
+        breaks
+            .find(|(at, _)| !lead[..*at].trim_end_matches('\r').ends_with('\\'))
+            .map_or(lead, |(at, _)| &lead[at..])
+    };
     let is_expected = match lead.as_bytes() {
         [.., b' ', b'-', b'p'] => ATTACHING.iter().any(|name| command().contains(name)),
         [.., b'-', _, b' '] | [.., b's', b's', b' ' | b':'] => {

@@ -37,7 +37,10 @@ fn read(path: &str) -> Result<Vec<u8>, String> {
     let (folder, name) = inside.ok_or(
         "is in no granted folder; put it in one such as lists/, and set grants.read = [\"lists\"]",
     )?;
-    let unreadable = |error: ErrorCode| format!("cannot be read: {}", error.message());
+    let unreadable = |error: ErrorCode| match error {
+        ErrorCode::NoEntry => "is missing from its granted folder; check its name".into(),
+        _ => format!("cannot be read: {}", error.name()),
+    };
     let file = folder
         .open_at(
             PathFlags::SYMLINK_FOLLOW,

@@ -29,7 +29,7 @@ impl Scanner for Probe {
 }
 
 /// Each text has its matches between `«` and `»`.
-const CASES: [&str; 16] = [
+const CASES: [&str; 17] = [
     "\x1b[33m«ada@\x1b[01;31m\x1b[Kexample\x1b[m\x1b[K.org»\x1b[0m",
     r"\u001b[1m«ada\u001b[0m@example.org»",
     "to=«ada%40example%2Eorg»&x=%C3%A9%C3 «ada&#64;example&period;org» «&#x61;da@example.org»",
@@ -43,6 +43,7 @@ const CASES: [&str; 16] = [
     "+----+--------+\n| id | wanted |\n+----+--------+\n|  1 | «a»    |\n+----+--------+",
     "insert into s.\"t\" (`id`, [wanted])\nVALUES (f(1, 2), N'«a'', (b»'),\n ('x\\'', «7»); (3, 4)",
     "COPY t (id, wanted) FROM stdin;\n1\t«a»\n2\t«b»\n\\.",
+    "a/u.csv:1:id,wanted\na/u.csv-2-1,«a»",
     "id,other\n1,2",
     "This is what I really have always, wanted\n1,2",
     "f(\n    wanted,\n    b,\n)",
@@ -66,9 +67,13 @@ fn matches_are_found_through_structure_and_map_back_exactly() {
 
 #[test]
 fn a_view_keeps_signs_rules_and_times() {
-    let text = "+44 20\n+ 1 503\n-----BEGIN\n--flag\n12:30\n2001:db8::1\n5035550172\tx\n100% a & b %0A \x1b[2J \x1b[5035550172m";
+    let text = "+44 20\n+ 1 503\n-----BEGIN\n--flag\n12:30\n12-Dec-1990\ndb.example.com:5432:a\n2001:db8::1\n5035550172\tx\n100% a & b %0A \x1b[2J \x1b[5035550172m";
     assert_eq!(View::new(text).text(), text);
-    assert_eq!(View::new("\x1b[32m+a\n 7→-b\n12:  c").text(), "a\nb\n c");
+    assert_eq!(View::new("\x1b[32m+a\n 7→-b\n12:  c").text(), "a\nb\n  c");
+    assert_eq!(
+        View::new("2:kind: a\n3-data:\n4-  b\nk8s/a.yml:5:c\na-b.csv-6-7").text(),
+        "kind: a\ndata:\n  b\nc\n7"
+    );
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn a_json_key_names_its_value() {
 #[test]
 fn each_value_of_a_kubernetes_secret_is_masked_and_those_of_a_config_map_are_not() {
     let text = "data:\n  a: «Zmlyc3Q=» # note\n  b: \"«c2Vjb25k»\"\nkind: Secret\nmetadata:\n  annotations:\n    \
-        last: {\"data\":{\"a\":\"«Zmlyc3Q=»\"}}\n  name: shop\nstringData:\n  c: |\n    «one: two»\n  d: «three»\n\
+        last: {\"data\":{\"a\":\"«Zmlyc3Q=»\"}}\n  name: shop\nstringData:\n  c: |\n    «one: two»\n  d: «three» # note\n  e: \"«four five»\" # note\ndata: {f: «c2l4dGg=», g: '«c2l4dGg=»'}\n\
         ---\nkind: ConfigMap\ndata:\n  a: Zmlyc3Q=\n";
     let wanted = String::from_iter(
         text.split(['«', '»']).enumerate().map(|(at, part)| [part, "[redacted-secret]"][at % 2]),

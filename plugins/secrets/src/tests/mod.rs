@@ -125,11 +125,17 @@ fn other_secrets(rng: &mut Rng) -> Vec<Sample> {
         ("ann:", "@tcp(db)/shop"),
         ("\n*:5432:*:ann:", "\n"),
         ("|a=1|pwd=", "|b=2|"),
+        ("mysql -u root \\\n  -p", " shop"),
+        ("id       | 1\npassword | ", "\n"),
+        ("~ password = \"\" -> \"", "\""),
+        ("a.yml-3-  - name: DB_PASSWORD\na.yml-4-    value: ", ""),
     ];
     samples.extend(
         passwords.map(|(before, after)| Sample::new("password", before, chosen.clone(), after)),
     );
     samples.extend([
+        Sample::new("password", "WITH PASSWORD '", ["Tin4''", "cedarMoss"].concat(), "';"),
+        Sample::new("password", "id,password\n1,\"", ["Tin4\"\"", "cedarMoss"].concat(), "\""),
         Sample::new("password", "UID=ann;PWD={", format!("{chosen};}}}}x"), "};A=1"),
         Sample::new("password", "password = '", ["plum lake ", "quiet otter"].concat(), "'"),
         Sample::new("password", "\"password\": \"", ["Grüße", "2031"].concat(), "\""),

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::Keywords;
+
 /// No change depends on text that lies further than this before its end.
 pub(crate) const LONGEST_CHANGE: usize = 56;
 const LONGEST_COLOUR: usize = 32;
@@ -10,6 +12,9 @@ const LONGEST_LEAD: usize = 24;
 
 /// A colour code's start, as it is and as logs and JSON spell it.
 const COLOUR_STARTS: [&str; 5] = ["\x1b[", r"\u001b[", r"\x1b[", r"\033[", r"\e["];
+/// The endings of files whose lines belong together.
+const DATA_FILES: Keywords =
+    Keywords::new("yml yaml csv tsv json toml env tf xml sql md conf ini txt properties pem key");
 const ENTITIES: [(&str, char); 8] = [
     ("&amp;", '&'),
     ("&lt;", '<'),
@@ -84,11 +89,11 @@ impl<'t> Finder<'t> {
         self.at += self.text[self.at..].iter().take_while(|byte| !is_special(**byte)).count();
     }
 
-    /// Most lines start with a letter, after their indentation.
+    /// Most lines of code start with a letter, after their indentation.
     fn may_start_margin(&self, at: usize) -> bool {
         let first = self.text[at..].iter().take(8).position(|byte| *byte != b' ');
         first.map_or(self.text.len() < at + 8, |first| {
-            matches!(self.text[at + first], b'0'..=b'9' | b'+' | b'-' | b'\\' | 0x1b)
+            first == 0 || matches!(self.text[at + first], b'0'..=b'9' | b'+' | b'-' | b'\\' | 0x1b)
         })
     }
 
@@ -129,9 +134,36 @@ impl<'t> Finder<'t> {
 
     /// As `cat -n`, `grep -n` and agents' tools write it.
     fn line_number(&mut self, at: usize) -> Option<usize> {
+        if let Some(end) = self.file_and_number(at) {
+            return Some(end);
+        }
         let start = self.run(at, 7, |byte| *byte == b' ');
         let end = Some(self.run(start, 5, u8::is_ascii_digit)).filter(|end| *end > start)?;
-        ["\t", "→", " │", ": "].iter().find_map(|mark| self.after(end, mark))
+        if let Some(end) = ["\t", "→", " │"].iter().find_map(|mark| self.after(end, mark)) {
+            return Some(end);
+        }
+        self.byte(end).filter(|mark| matches!(mark, b':' | b'-'))?;
+        if self.byte(end + 1)? == b' ' {
+            return Some(end + 1);
+        }
+        // Before a key, as in `3-data:`. Three letters could be a month, and hex digits an address.
+        let key =
+            end + 1..self.run(end + 1, 24, |byte| byte.is_ascii_alphabetic() || *byte == b'_');
+        let is_key = key.len() > 3 && !self.text[key.clone()].iter().all(u8::is_ascii_hexdigit);
+        (is_key && matches!(self.byte(key.end)?, b':' | b'=')).then_some(key.start)
+    }
+
+    /// `app.yml:3:` or `app.yml-3-`. A name with many digits may hold a value, and stays.
+    fn file_and_number(&mut self, at: usize) -> Option<usize> {
+        let end = self.run(at, 48, |byte| byte.is_ascii_alphanumeric() || b"_./-".contains(byte));
+        let dot = at + self.text[at..end].iter().rposition(|byte| *byte == b'.')?;
+        let mark = self.run(dot + 1, 10, u8::is_ascii_lowercase);
+        let is_file = DATA_FILES.has(str::from_utf8(&self.text[dot + 1..mark]).ok()?)
+            && mark - at <= 40
+            && self.text[at..dot].iter().filter(|byte| byte.is_ascii_digit()).count() <= 4;
+        let sign = self.byte(mark).filter(|sign| is_file && matches!(sign, b':' | b'-'))?;
+        let digits = self.run(mark + 1, 5, u8::is_ascii_digit);
+        (digits > mark + 1 && self.byte(digits)? == sign).then_some(digits + 1)
     }
 
     fn escape(&mut self, at: usize) -> Option<(usize, char)> {
