@@ -26,6 +26,10 @@
 /** @typedef {{ name: string, runByProvider: boolean }} Tool */
 /** @typedef {{ name: string, arguments: string }} ToolCall */
 /** @typedef {"allow" | "confirm" | "deny"} Decision */
+/** @typedef {{ id: string, name: string, arguments: string, output?: string }} ToolUse */
+/** @typedef {{ name: string, description: string, schema: any }} ToolDefinition */
+/** @typedef {{ finish: string, usage: Record<string, number> }} Ending */
+/** @typedef {{ status: number, body: string }} Response */
 
 /**
  * The hooks that some settings use. One that is left out is never called. None may be `async`.
@@ -44,6 +48,7 @@
  * @property {string} version
  * @property {object} [settingsSchema] A JSON Schema. The host checks `[settings]` against it.
  * @property {"incremental" | "window" | "whole"} [reading] How `checkAnswer` reads a stream.
+ * @property {boolean} [readsRestored] `checkAnswer` runs last, after masked values are put back.
  * @property {(settings: Settings) => Hooks} configure Runs once, at load. Do the slow work here.
  */
 
@@ -53,6 +58,22 @@ export const link = {
   plugin: undefined,
   /** @type {(name: string) => string | undefined} */
   fact: () => undefined,
+  /** @type {() => Segment[]} */
+  texts: () => [],
+  /** @type {() => ToolUse[]} */
+  toolUses: () => [],
+  /** @type {() => ToolDefinition[]} */
+  tools: () => [],
+  /** @type {() => Record<string, any>} */
+  options: () => ({}),
+  /** @type {() => Ending | undefined} */
+  ending: () => undefined,
+  /** @type {(rule: string, score: number) => void} */
+  flag: () => {},
+  /** @type {(method: string, url: string, headers: [string, string][], body: string) => Response} */
+  send: () => {
+    throw new Error("only a component has an http grant; use `baluster plugin test`");
+  },
   /** @type {(message: string) => void} */
   log: (message) => console.error(message),
 };
@@ -78,7 +99,7 @@ export class SettingsError extends Error {
 }
 
 /**
- * Replaces `segment.text.slice(start, end)`.
+ * Replaces `segment.text.slice(start, end)`. With `start` equal to `end`, it inserts.
  * @param {Segment} segment
  * @param {number} start
  * @param {number} end
@@ -136,6 +157,69 @@ export function settled({ text, moreFollows }) {
  */
 export function fact(name) {
   return link.fact(name);
+}
+
+/**
+ * The request's texts, in the order that the model reads them. JSON is not taken apart. A plugin
+ * with a network grant gets these, and the rest of the call, as the provider does.
+ * @returns {Segment[]}
+ */
+export function texts() {
+  return link.texts();
+}
+
+/**
+ * The calls in the request's history, then those of this answer that have passed. Each has its
+ * result as `output`, if it has been run. A result without its call has an empty name.
+ * @returns {ToolUse[]}
+ */
+export function toolUses() {
+  return link.toolUses();
+}
+
+/**
+ * The tools that the client has described to the model.
+ * @returns {ToolDefinition[]}
+ */
+export function tools() {
+  return link.tools();
+}
+
+/**
+ * `api`, `stream`, `json`, `max_output_tokens`, and the API's own, such as `temperature`.
+ * @returns {Record<string, any>}
+ */
+export function options() {
+  return link.options();
+}
+
+/**
+ * How the answer ended. A stream has none until its last text or tool call is judged.
+ * @returns {Ending | undefined}
+ */
+export function ending() {
+  return link.ending();
+}
+
+/**
+ * Reports a finding and lets the call go on. A rule is reported once, with its highest score.
+ * @param {string} rule
+ * @param {number} [score]
+ */
+export function flag(rule, score = 1) {
+  link.flag(rule, score);
+}
+
+/**
+ * Calls an origin in the `http` grant, and waits. Throws if there is no response.
+ * @param {string} method
+ * @param {string} url
+ * @param {Record<string, string>} [headers]
+ * @param {string} [body]
+ * @returns {Response}
+ */
+export function send(method, url, headers = {}, body = "") {
+  return link.send(method, url, Object.entries(headers), body);
 }
 
 /**

@@ -1,8 +1,10 @@
 // The exports that componentize-js looks for. A plugin re-exports them all.
 /// <reference path="./host.d.ts" />
 
-import { get } from "baluster:plugin/call@0.1.0";
-import { log } from "baluster:plugin/logging@0.1.0";
+import { declare, flag, get } from "baluster:plugin/call@0.1.1";
+import { ending, options, texts, toolUses, tools } from "baluster:plugin/conversation@0.1.1";
+import { send } from "baluster:plugin/http@0.1.1";
+import { log } from "baluster:plugin/logging@0.1.1";
 import { SettingsError, allow, link } from "./baluster.js";
 import { toBytes } from "./offsets.js";
 
@@ -10,7 +12,14 @@ import { toBytes } from "./offsets.js";
 /** @typedef {Omit<Segment, "index">} HostSegment */
 
 link.fact = get;
+link.flag = flag;
 link.log = log;
+link.texts = () => numbered(texts());
+link.toolUses = toolUses;
+link.tools = () => tools().map((tool) => ({ ...tool, schema: JSON.parse(tool.schema) }));
+link.options = () => JSON.parse(options());
+link.ending = () => JSON.parse(ending() ?? "null") ?? undefined;
+link.send = send;
 
 const INTERFACES = new Map([
   ["redact", "request-redactor"],
@@ -98,6 +107,7 @@ export const lifecycle = {
         throw new TypeError(`${name} is not one of ${[...INTERFACES.keys()].join(", ")}`);
       });
       if (active.length === 0) throw new TypeError("configure must return an object of hooks");
+      if (defined().readsRestored) declare("reads-restored");
       return { hooks: active, reading: defined().reading ?? "window" };
     } catch (error) {
       throw error instanceof SettingsError ? error.faults : [explain(error)];
@@ -145,9 +155,9 @@ export const toolPolicy = {
    */
   judgeTools: (tools, segments) =>
     reported(() => {
-      const texts = numbered(segments);
+      const request = numbered(segments);
       return tools.map(({ name, executor }) => {
-        const decision = hooks.judgeTool({ name, runByProvider: executor !== "client" }, texts);
+        const decision = hooks.judgeTool({ name, runByProvider: executor !== "client" }, request);
         if (["allow", "confirm", "deny"].includes(decision)) return decision;
         throw new TypeError(`the hook returned ${decision}; return "allow", "confirm" or "deny"`);
       });

@@ -16,7 +16,6 @@ def installed(tmp_path_factory: pytest.TempPathFactory) -> None:
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
     os.environ["BALUSTER_CACHE_DIR"] = str(folder / "cache")
     os.environ["CARGO_TARGET_DIR"] = str(TOOLS / "target")
-    os.environ["JUDGE_KEY"] = "the-judge-key"
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
-"""What an author does first, in any language."""
+"""What an author does, in any language."""
 
 import json
+import re
 from pathlib import Path
 
-from harness import Gateway, passes, run
+from harness import ROOT, Gateway, passes, run
 
 
 def from_template_to_gateway(project: Path, gateway: Gateway) -> None:
@@ -18,3 +19,13 @@ def from_template_to_gateway(project: Path, gateway: Gateway) -> None:
     assert (
         json.loads(gateway.post("/v1/check", {"text": text, "answer": True}).body)["text"] == masked
     )
+
+
+def rule_across_two_tool_calls(project: Path) -> None:
+    """Replaces each of the project's files that the manual shows."""
+    page = (ROOT / "docs/conversation.md").read_text()
+    for block, name in re.findall(r"^```\w+\n((?://|#) (\S+)\n.*?)^```", page, re.S | re.M):
+        if (project / name).exists():
+            (project / name).write_text(block)
+    run("./build", cwd=project)
+    assert "3 passed" in passes(project / f"{project.name}.wasm", project / "cases.toml")

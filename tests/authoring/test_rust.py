@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from harness import ROOT, Gateway, passes, run, scaffold
-from journey import from_template_to_gateway
+from journey import from_template_to_gateway, rule_across_two_tool_calls
 
 
 def test_a_new_plugin_acts_in_a_gateway(tmp_path: Path, gateway: Gateway) -> None:
@@ -23,6 +23,12 @@ def test_the_tutorial_works_as_written(tmp_path: Path) -> None:
     output = run("sh", "-c", "\n".join(script), cwd=tmp_path)
     assert output.count(" passed, 0 failed") == 2
     assert "🦀 Ask [badge]" in output
+
+
+def test_the_manuals_rule_across_two_tool_calls(tmp_path: Path) -> None:
+    project = scaffold(tmp_path / "backups", "rust")
+    run("cargo", "add", "serde_json", cwd=project)
+    rule_across_two_tool_calls(project)
 
 
 def test_rebuilt_bundled_plugins_pass_their_cases(tmp_path: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import HERE, ROOT, Gateway, passes, run, scaffold
-from journey import from_template_to_gateway
+from journey import from_template_to_gateway, rule_across_two_tool_calls
 
 
 @pytest.fixture(scope="module", params=["python", "js"])
@@ -30,6 +30,29 @@ def test_every_hook_works_though_configure_prints(project: Path, gateway: Gatewa
     reply = gateway.chat("crash with private words")
     assert (reply.status, reply.error) == (503, "plugin_failed")
     assert "private" not in reply.body + gateway.log.read_text()
+
+    origin, cases = f"http://{gateway.address}", project / "http.toml"
+    cases.write_text(f"""
+        timeout = "1m"
+        grants.http = [{{ origin = "{origin}" }}]
+        settings.url = "{origin}/v1/check"
+        cases = [{{ input = "send", expect.flags = ["200/allow"] }}]
+    """)
+    passes(project / "badges.wasm", cases)
+
+
+def test_the_manuals_rule_across_two_tool_calls(project: Path) -> None:
+    rule_across_two_tool_calls(project)
+
+
+def test_a_python_import_that_would_fail_later_fails_the_build(tmp_path: Path) -> None:
+    project = scaffold(tmp_path / "badges", "python")
+    template = (project / "plugin.py").read_text()
+    for statement, name in [("import absent", "absent"), ("from urllib import request", "send")]:
+        (project / "plugin.py").write_text(f"{template}\ndef later():\n    {statement}\n")
+        output = run("./build", cwd=project, status=1)
+        assert f"`{statement}` fails" in output
+        assert name in output.split("fails")[-1]
 
 
 @pytest.mark.parametrize("name", ["word-list", "link-allow-list"])

@@ -27,7 +27,7 @@ fn with_file(arguments: &[&str], text: &str, status: i32) -> (String, String) {
 
 #[test]
 fn the_bundled_plugins_pass_their_cases() {
-    for (name, _) in baluster_bundled::COMPONENTS {
+    for (name, _) in baluster_bundled::ALL {
         let arguments = ["test", &format!("bundled:{name}"), &format!("plugins/{name}/cases.toml")];
         assert_has(plugin(&arguments, 0).0, &[" passed, 0 failed"]);
     }
@@ -152,7 +152,7 @@ fn a_new_project_holds_its_whole_sdk() {
             let copy = to.join(name.trim_end_matches(".in"));
             if !path.is_dir() {
                 assert_eq!(fs::read(&copy).ok(), fs::read(&path).ok(), "{}", copy.display());
-            } else if name != "__pycache__" {
+            } else if name != "__pycache__" && !name.starts_with("0.") {
                 assert_copied(&path, &copy);
             }
         }
@@ -188,4 +188,22 @@ fn new_names_the_plugin_after_its_folder_and_overwrites_nothing() {
     assert_has(plugin(&arguments, 2).1, &["nothing was written"]);
     assert_eq!(fs::read_to_string(project.join("src/lib.rs")).unwrap(), "mine");
     assert!(!project.join("README.md").exists());
+}
+
+#[test]
+fn a_case_checks_the_masking_of_a_conversation_and_of_arguments() {
+    let cases = r#"settings.answers = true
+        [[cases]]
+        messages = [{ text = "Hi" }, { tool = "find", arguments.who = "ada@example.com", result = { mail = "bo@example.com" } }]
+        expect.messages = [{ text = "Hi" }, { tool = "find", arguments.who = "[redacted-email]", result = '{"mail": "[redacted-email]"}' }]
+        [[cases]]
+        tool_calls = [{ name = "mail", arguments = { to = "ada@example.com", copies = 2 } }]
+        expect.arguments = [{ copies = 2, to = "[redacted-email]" }]"#;
+    assert_has(with_file(&["test", "bundled:pii"], cases, 0).0, &["2 passed"]);
+    let (out, _) =
+        with_file(&["test", "bundled:pii"], &cases.replace("[redacted-email]", "[gone]"), 1);
+    assert_has(out, &["the messages differ", "the arguments differ", "0 passed"]);
+    let (_, err) =
+        with_file(&["test", "bundled:pii"], &cases.replace("{ text", "{ role = 'tool', text"), 2);
+    assert_has(err, &["{ tool, arguments, result }"]);
 }

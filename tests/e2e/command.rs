@@ -68,11 +68,11 @@ fn rows_are_checked_one_by_one_and_a_bad_row_loses_no_other() {
     let lines: Vec<_> = ran.stdout.lines().collect();
     assert_eq!(
         lines[0],
-        r#"{"id":"7","verdict":"allow","text":"mail [redacted-email]","findings":[{"plugin":"pii","rule":"email","start":5,"end":19}]}"#
+        r#"{"id":"7","verdict":"allow","text":"mail [redacted-email]","findings":[{"plugin":"pii","rule":"email","start":5,"end":19}],"flags":[]}"#
     );
     assert_eq!(
         (ran.status, lines[2]),
-        (2, r#"{"id":9,"verdict":"allow","text":"","findings":[]}"#)
+        (2, r#"{"id":9,"verdict":"allow","text":"","findings":[],"flags":[]}"#)
     );
     assert_has(ran.stderr, &["rows: line 3"]);
 }

@@ -48,7 +48,9 @@ fn each_file_that_the_manual_shows_validates() {
 
 /// The files of these pages make one deployment, in which their commands run.
 fn is_task(page: &Path) -> bool {
-    ["rag.md", "teams.md", "people.md", "patterns.md"].iter().any(|name| page.ends_with(name))
+    ["rag.md", "teams.md", "people.md", "patterns.md", "data-flow.md"]
+        .iter()
+        .any(|name| page.ends_with(name))
 }
 
 #[cfg(unix)]
@@ -90,7 +92,8 @@ fn each_command_that_the_manual_shows_prints_what_it_says() {
 #[test]
 fn links_lead_to_files_that_exist() {
     for (path, page) in pages() {
-        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let prose: String = page.split("\n```").step_by(2).collect();
+        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
         for target in targets.filter(|target| !target.contains("://")) {
             assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
         }

@@ -138,7 +138,7 @@ async fn check_answers_200_either_way() {
     let finding = json!({"plugin": "pii", "rule": "email", "start": 3, "end": 18});
     assert_eq!(
         check(json!({"text": "é ada@example.com"})).await.json(),
-        json!({"verdict": "allow", "text": "é [redacted-email]", "findings": [finding]})
+        json!({"verdict": "allow", "text": "é [redacted-email]", "findings": [finding], "flags": []})
     );
     let blocked = check(json!({"text": "forbidden", "answer": true})).await;
     assert_eq!(

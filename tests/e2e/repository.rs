@@ -32,7 +32,7 @@ fn files(path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn the_bundled_components_were_built_from_these_sources() {
-    let crates = baluster_bundled::COMPONENTS
+    let crates = baluster_bundled::ALL
         .iter()
         .map(|(name, _)| format!("plugins/{name}"))
         .chain(["sdk/rust".into()]);
@@ -78,7 +78,9 @@ fn defines(path: &Path, source: &str, name: &str) -> bool {
 
 #[test]
 fn no_files_of_a_crate_import_each_other_in_a_circle() {
-    for folder in ["chat", "sandbox", "baluster", "http", "openai", "anthropic", "gateway"] {
+    for folder in
+        ["chat", "sandbox", "baluster", "http", "openai", "anthropic", "gateway", "registry"]
+    {
         let read = |path: PathBuf| (fs::read_to_string(root().join(&path)).unwrap(), path);
         let mut left: Vec<_> =
             files(&Path::new("host").join(folder).join("src")).into_iter().map(read).collect();

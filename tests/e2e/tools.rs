@@ -54,6 +54,7 @@ async fn confirm_needs_this_request_to_list_the_tool_and_listing_a_denied_one_do
         assert_eq!(offered(&rig.provider.last()), ["read", "write"]);
         let got = rig.post(api.path(), &request).await;
         assert_eq!(offered(&rig.provider.last()), ["read"]);
+        assert_eq!(got.header("x-baluster-unconfirmed-tools"), "write");
         assert_eq!(
             got.header("x-baluster-adjusted"),
             format!(
@@ -88,6 +89,7 @@ async fn any_marker_but_false_raises_allow_to_confirm_and_is_removed() {
     }
     let request = Request::user("hi").tool(Tool::new("read", "Reads", json!({})).consequential());
     for model in rig.models() {
+        assert_eq!(model.complete(&request).await.unwrap().unconfirmed_tools, ["read"]);
         assert_eq!(
             model.complete(&request).await.unwrap().adjustments[1..],
             [Adjustment::ToolRemoved { name: "read".into() }]

@@ -1,6 +1,5 @@
 """Masks or blocks the words and phrases that a folder of lists names."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -55,8 +54,6 @@ class WordList(Redactor, RequestGuardrail):
             raise SettingsError(f"folder: {error}") from error
         if not self.rules:
             raise SettingsError(f"folder: {folder} has no .txt file with a word in it")
-        # With the granted folders closed, the host can snapshot the lists and read them just once.
-        os.closerange(3, 128)
         self.first_words = {phrase[0] for phrase in self.rules}
         self.longest = max(map(len, self.rules))
 

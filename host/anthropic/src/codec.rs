@@ -2,8 +2,9 @@
 
 use baluster_chat::api::{
     Answers, Api, Contents, EventNotes, Facts, Frame, ModelCall, Origin, OutputCap, Requests,
-    Streams, TextId, ToolFilter,
+    Streams, TextId, ToolFilter, ToolStep, options_among,
 };
+use baluster_chat::hooks::ToolDefinition;
 use baluster_chat::json::Json;
 use baluster_chat::{Adjustment, Error, Finish, ProviderError, Usage, object};
 
@@ -54,6 +55,19 @@ impl Requests for Messages {
             _ if system.text().is_empty() => *system = instructions.into(),
             _ => *system = vec![block(instructions.into()), block(system.clone())].into(),
         }
+    }
+
+    fn read_history(&self, request: &Json) -> Vec<ToolStep> {
+        tools::history(request)
+    }
+
+    fn read_tools(&self, request: &Json) -> Vec<ToolDefinition> {
+        tools::definitions(request)
+    }
+
+    fn read_options(&self, request: &Json) -> Json {
+        let names = ["tool_choice", "thinking", "output_config", "stop_sequences", "metadata"];
+        options_among(request, &names)
     }
 
     fn asks_for_json(&self, request: &Json) -> bool {

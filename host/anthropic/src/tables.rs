@@ -61,7 +61,7 @@ pub(crate) fn message(field: &Field<'_>) -> Rule {
     }
 }
 
-fn block(field: &Field<'_>) -> Rule {
+pub(crate) fn block(field: &Field<'_>) -> Rule {
     let signed_or = |kind| if field.is_signed() { Kind::SignedReasoning } else { kind };
     let kind = field.holder_type;
     match (kind, field.key) {

@@ -1,11 +1,13 @@
-//! Every place from which a request gives the model a tool, and the calls in an answer.
+//! Every place from which a request gives the model a tool, and the calls and their results.
 
 use std::collections::HashSet;
 
 use baluster_chat::Adjustment;
-use baluster_chat::api::{ModelCall, ToolFilter, offer, remove_fields};
-use baluster_chat::hooks::OfferedTool;
+use baluster_chat::api::{Contents, ModelCall, Origin, ToolFilter, ToolStep, offer, remove_fields};
+use baluster_chat::hooks::{OfferedTool, ToolDefinition};
 use baluster_chat::json::Json;
+
+use crate::tables;
 
 /// The built-in tools that the client runs, by the start of their type.
 const RUN_BY_CLIENT: [&str; 7] =
@@ -91,4 +93,31 @@ pub(crate) fn call(block: &Json) -> Option<ModelCall> {
     call.run_by_provider = !runner.is_empty();
     call.family = block["toolset_name"].as_str().map(|toolset| format!("{toolset}_toolset"));
     Some(call)
+}
+
+fn blocks(request: &Json) -> impl Iterator<Item = &Json> {
+    let contents = request["messages"].items().iter().map(|message| &message["content"]);
+    // Lenient servers take one block in place of a list.
+    contents.chain([&request["system"]]).flat_map(|content| {
+        if content.is_object() { std::slice::from_ref(content) } else { content.items() }
+    })
+}
+
+pub(crate) fn history(request: &Json) -> Vec<ToolStep> {
+    let step = |block: &Json| {
+        if !block["type"].text().ends_with("tool_result") {
+            return Some(ToolStep::Call(call(block)?.call));
+        }
+        let contents = Contents::of(block, Origin::REQUEST, tables::block);
+        Some(ToolStep::result(block["tool_use_id"].text(), &contents))
+    };
+    blocks(request).filter_map(step).collect()
+}
+
+pub(crate) fn definitions(request: &Json) -> Vec<ToolDefinition> {
+    let changes =
+        blocks(request).flat_map(|block| block["tool_changes"].items().iter().chain([block]));
+    let added = changes.map(|change| &change["tool"]["definition"]);
+    let tools = request["tools"].items().iter().chain(added);
+    tools.filter_map(|tool| ToolDefinition::read(tool, "input_schema")).collect()
 }

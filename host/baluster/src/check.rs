@@ -2,52 +2,22 @@
 
 use std::sync::Arc;
 
-use baluster_chat::api::{Contents, Origin, Passage};
-use baluster_chat::hooks::{CallInfo, Decision, OfferedTool};
-use baluster_chat::{Block, Caller, Error, Role, Skip, ToolCall};
+use baluster_chat::api::{ModelCall, Origin, Passage};
+use baluster_chat::hooks::{CallInfo, Decision, Kind};
+use baluster_chat::{Block, Caller, Error, Flag, Message, Skip, ToolCall};
 use serde::Serialize;
 
 use crate::boundary::Baluster;
 use crate::guard::chain::{Arrival, Chain};
-use crate::guard::request::Subject;
 use crate::guard::{Guard, Pass};
 use crate::record::Record;
-
-/// What to check.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Sample {
-    /// Each counts as one message.
-    pub texts: Vec<(Role, String)>,
-    /// The texts go to the answer guardrails, not to the redactors and request guardrails.
-    pub is_answer: bool,
-    /// For the tool policies.
-    pub tools: Vec<OfferedTool>,
-    /// For the tool-call guardrails.
-    pub tool_calls: Vec<ToolCall>,
-    /// Who is asking.
-    pub caller: Option<Arc<Caller>>,
-    /// The model that the text is meant for, which decides on plugins that are scoped to some.
-    pub model: Option<Arc<str>>,
-}
-
-impl Sample {
-    /// One text of a request.
-    pub fn request(role: Role, text: impl Into<String>) -> Self {
-        Self { texts: vec![(role, text.into())], ..Self::default() }
-    }
-
-    /// One text of an answer.
-    pub fn answer(text: impl Into<String>) -> Self {
-        Self { is_answer: true, ..Self::request(Role::Assistant, text) }
-    }
-}
+use crate::sample::{Sample, SampleRequest};
 
 /// What the plugins made of a [`Sample`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Checked {
-    /// The refusal, if there is one. The other fields are then empty.
+    /// The refusal, if there is one. The other fields but `flags` are then empty.
     pub block: Option<Block>,
     /// The texts after all edits.
     pub texts: Vec<String>,
@@ -59,6 +29,12 @@ pub struct Checked {
     pub skipped: Vec<Skip>,
     /// For each tool, the strictest decision.
     pub decisions: Vec<Decision>,
+    /// What plugins reported without blocking.
+    pub flags: Vec<Flag>,
+    /// The history after all edits.
+    pub history: Vec<Message>,
+    /// The tool calls after all edits.
+    pub tool_calls: Vec<ToolCall>,
 }
 
 /// One edit, placed in the text as it was given.
@@ -74,7 +50,7 @@ pub struct Finding {
     pub rule: String,
     /// Its first UTF-8 byte.
     pub start: usize,
-    /// The byte after its last.
+    /// The byte after its last. For an insertion it equals `start`.
     pub end: usize,
     /// The plugin only monitors, so the edit was not made.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -94,6 +70,7 @@ impl Checked {
             #[serde(skip_serializing_if = "Option::is_none")]
             text: Option<&'a String>,
             findings: &'a [Finding],
+            flags: &'a [Flag],
             #[serde(skip_serializing_if = "<[Block]>::is_empty")]
             monitored_blocks: &'a [Block],
             #[serde(skip_serializing_if = "<[Skip]>::is_empty")]
@@ -106,6 +83,7 @@ impl Checked {
             block: self.block.as_ref(),
             text: self.texts.first(),
             findings: &self.findings,
+            flags: &self.flags,
             monitored_blocks: &self.monitored_blocks,
             skipped: &self.skipped,
         }
@@ -136,7 +114,11 @@ impl Baluster {
         let guard = self.guard(record, sample.caller.clone(), sample.model.clone());
         let result = async { check(guard?, sample, record).await }.await;
         record.end(result.as_ref().map(drop));
-        result.or_else(|error| Ok(Checked { block: Some(as_block(error)?), ..Checked::default() }))
+        let checked = match result {
+            Ok(checked) => checked,
+            Err(error) => Checked { block: Some(as_block(error)?), ..Checked::default() },
+        };
+        Ok(Checked { flags: record.flags(), ..checked })
     }
 
     /// Streams an answer's fragments through the answer guardrails. It leaves no audit record.
@@ -145,13 +127,29 @@ impl Baluster {
         fragments: &[&str],
         caller: Option<Arc<Caller>>,
     ) -> Result<Rehearsal, Error> {
+        self.rehearse_after(&Sample { caller, ..Sample::answer("") }, fragments).await
+    }
+
+    /// Like [`Self::rehearse`], for the answer to a sample's history. The fragments take the place
+    /// of its texts.
+    pub async fn rehearse_after(
+        &self,
+        sample: &Sample,
+        fragments: &[&str],
+    ) -> Result<Rehearsal, Error> {
         let record = self.open_record("rehearsal");
         record.report().published = true;
-        let (guard, mut chain) = (self.guard(&record, caller, None)?, Chain::default());
-        let mut rehearsal = Rehearsal::default();
+        let mut guard = self.guard(&record, sample.caller.clone(), sample.model.clone())?;
+        let (mut chain, mut rehearsal) = (Chain::default(), Rehearsal::default());
+        if let Err(error) = check_request(&mut guard, sample).await {
+            return Ok(Rehearsal { block: Some(as_block(error)?), ..rehearsal });
+        }
         for position in 0..=fragments.len() {
             let text = fragments.get(position).copied().unwrap_or_default().into();
             let ends = position == fragments.len();
+            if let Some(ending) = sample.ending.clone().filter(|_| ends) {
+                guard.show_ending(ending);
+            }
             let mut arrivals =
                 [Arrival { serial: 0, origin: Origin::ANSWER, key: None, text, ends }];
             if let Err(error) = chain.advance(&guard, &mut arrivals).await {
@@ -180,53 +178,55 @@ fn as_block(error: Error) -> Result<Block, Error> {
     if let Error::Blocked(block) = error { Ok(block) } else { Err(error) }
 }
 
-struct SampleUnderGuard<'a> {
-    sample: &'a Sample,
-    decisions: Vec<Decision>,
-}
-
-impl Subject for SampleUnderGuard<'_> {
-    fn tools(&self) -> &[OfferedTool] {
-        &self.sample.tools
-    }
-
-    fn decide(&mut self, decisions: Vec<Decision>) -> bool {
-        self.decisions = decisions;
-        false
-    }
-
-    fn read(&self) -> Contents {
-        let mut contents = Contents::default();
-        for (index, (role, text)) in self.sample.texts.iter().enumerate() {
-            let origin =
-                if self.sample.is_answer { Origin::ANSWER } else { Origin::message(*role, index) };
-            contents.passages.push(Passage::new(origin, text.as_str()));
-        }
-        contents
-    }
-}
-
 async fn check(mut guard: Guard, sample: &Sample, record: &Record) -> Result<Checked, Error> {
     record.admit()?;
     guard.trail = Some(Vec::new());
-    let mut subject = SampleUnderGuard { sample, decisions: Vec::new() };
-    let texts = if sample.is_answer {
-        guard.rewrite(subject.read().passages).await?
-    } else {
-        guard.inspect_request(&mut subject).await?.0
-    };
-    for call in &sample.tool_calls {
-        guard.check_arguments(call).await?;
+    let mut checked = check_request(&mut guard, sample).await?;
+    if let Some(ending) = sample.ending.clone() {
+        guard.show_ending(ending);
     }
-    let skipped = record.skipped();
+    if sample.is_answer {
+        let passages = sample.texts.iter().map(|(_, text)| Passage::new(Origin::ANSWER, &**text));
+        let texts = guard.rewrite(passages.collect()).await?.into_passages();
+        checked.texts = texts.map(|passage| passage.text.as_str().into()).collect();
+        checked.findings = take_findings(&mut guard, 0);
+    }
+    for call in &sample.tool_calls {
+        let arguments = Passage::new(Origin::ANSWER.of(Kind::ToolArguments), &*call.arguments);
+        let rewritten = guard.rewrite(vec![arguments]).await?;
+        let call = ToolCall::new(&call.id, &call.name, rewritten.first().map_or("", |it| &it.text));
+        guard.check_arguments(&call).await?;
+        guard.show_call(&ModelCall { call: call.clone(), ..ModelCall::default() })?;
+        checked.tool_calls.push(call);
+    }
+    checked.skipped = record.skipped();
+    checked.monitored_blocks = std::mem::take(&mut record.report().monitored_blocks);
+    Ok(checked)
+}
+
+async fn check_request(guard: &mut Guard, sample: &Sample) -> Result<Checked, Error> {
+    let mut request = SampleRequest::new(sample)?;
+    if sample.is_answer && sample.history.is_empty() {
+        return guard.show_without_inspecting(&request).map(|()| Checked::default());
+    }
+    let passages = Vec::from_iter(guard.inspect_request(&mut request).await?.0.into_passages());
+    let (history, first_text) = request.history(&passages);
     Ok(Checked {
-        block: None,
-        skipped,
-        texts: texts.into_passages().map(|passage| passage.text.as_str().into()).collect(),
-        findings: findings(guard.trail.unwrap_or_default()),
-        monitored_blocks: std::mem::take(&mut record.report().monitored_blocks),
-        decisions: subject.decisions,
+        history,
+        texts: passages[first_text..].iter().map(|it| it.text.as_str().into()).collect(),
+        findings: take_findings(guard, first_text),
+        decisions: request.decisions,
+        ..Checked::default()
     })
+}
+
+/// The findings since the last time, in the passages from `first_text` on.
+fn take_findings(guard: &mut Guard, first_text: usize) -> Vec<Finding> {
+    let all = findings(guard.trail.as_mut().map(std::mem::take).unwrap_or_default()).into_iter();
+    all.filter_map(|finding| {
+        Some(Finding { text: finding.text.checked_sub(first_text)?, ..finding })
+    })
+    .collect()
 }
 
 /// Carries each pass's ranges back through the passes before it.
@@ -254,8 +254,10 @@ fn findings(trail: Vec<Pass>) -> Vec<Finding> {
                     None => byte..byte + 1,
                 }
             };
+            let start = before(finding.start).start;
+            let is_insertion = finding.start == finding.end;
             (finding.start, finding.end) =
-                (before(finding.start).start, before(finding.end - 1).end);
+                (start, if is_insertion { start } else { before(finding.end - 1).end });
         }
         findings.extend(pass.marks.into_iter().map(|mark| Finding {
             text: mark.passage,

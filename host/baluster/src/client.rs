@@ -126,7 +126,8 @@ impl Reader {
             let schema = self.schema.as_ref().filter(|_| answer.finish != Finish::ToolCalls);
             schema.map(|schema| schema.check(&answer)).transpose()?;
             (answer.adjustments, answer.cached) = (self.record.adjustments(), self.record.cached());
-            answer.skipped = self.record.skipped();
+            (answer.skipped, answer.flags) = (self.record.skipped(), self.record.flags());
+            answer.unconfirmed_tools = self.record.unconfirmed_tools();
             Ok(answer)
         });
         self.record.end(checked.as_ref().map(drop));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use baluster_chat::Flag;
 use baluster_chat::api::Origin;
 use serde::Serialize;
 
@@ -32,6 +33,8 @@ pub(crate) struct Findings(BTreeMap<(Arc<str>, &'static str, String), Tally>);
 struct Tally {
     count: usize,
     places: Vec<Place>,
+    /// The highest, for a flag.
+    score: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -39,6 +42,8 @@ pub(crate) struct FindingLine<'a> {
     rule: &'a str,
     action: &'a str,
     count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<f64>,
     #[serde(flatten)]
     last: Option<&'a Place>,
     #[serde(skip_serializing_if = "<[Place]>::is_empty")]
@@ -54,22 +59,47 @@ impl Findings {
         count: usize,
         place: Option<Place>,
     ) {
-        let mut key = (Arc::clone(plugin), action, rule.to_owned());
-        if self.0.len() >= MAX_RULES && !self.0.contains_key(&key) {
-            key.2 = "other".into();
-        }
-        let tally = self.0.entry(key).or_default();
+        let tally = self.tally(plugin, action, rule);
         tally.count += count;
         tally.places.extend(place.filter(|place| tally.places.last() != Some(place)));
         tally.places.drain(..tally.places.len().saturating_sub(MAX_PLACES));
     }
 
+    /// Says whether the flag is new.
+    pub(crate) fn flag(&mut self, plugin: &Arc<str>, rule: &str, score: f64) -> bool {
+        let tally = self.tally(plugin, "flag", rule);
+        tally.score = Some(tally.score.map_or(score, |highest| highest.max(score)));
+        std::mem::replace(&mut tally.count, 1) == 0
+    }
+
+    fn tally(&mut self, plugin: &Arc<str>, action: &'static str, rule: &str) -> &mut Tally {
+        let mut key = (Arc::clone(plugin), action, rule.to_owned());
+        if self.0.len() >= MAX_RULES && !self.0.contains_key(&key) {
+            key.2 = "other".into();
+        }
+        self.0.entry(key).or_default()
+    }
+
+    /// By plugin and rule.
+    pub(crate) fn flags(&self) -> Vec<Flag> {
+        let all = self.0.iter();
+        all.filter_map(|((plugin, _, rule), tally)| Some(Flag::new(plugin, rule, tally.score?)))
+            .collect()
+    }
+
     /// One plugin's findings, as the audit log has them.
     pub(crate) fn lines(&self, plugin: &str) -> Vec<FindingLine<'_>> {
         let own = self.0.iter().filter(|((name, ..), _)| **name == *plugin);
-        own.map(|((_, action, rule), Tally { count, places })| {
+        own.map(|((_, action, rule), Tally { count, places, score })| {
             let (last, earlier) = places.split_last().unzip();
-            FindingLine { rule, action, count: *count, last, earlier: earlier.unwrap_or_default() }
+            FindingLine {
+                rule,
+                action,
+                count: *count,
+                score: *score,
+                last,
+                earlier: earlier.unwrap_or_default(),
+            }
         })
         .collect()
     }

@@ -41,18 +41,19 @@ mod prompt;
 mod record;
 mod reload;
 mod route;
+mod sample;
 mod settings;
 pub mod store;
 mod structured;
 
 pub use baluster_chat::{
     Adjustment, Answer, AnswerFault, Block, Caller, Client, Error, Event, EventStream, Finish,
-    Message, Part, PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role, Skip,
-    Tool, ToolCall, ToolChoice, Usage, hooks,
+    Flag, Message, Part, PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role,
+    Skip, Tool, ToolCall, ToolChoice, Usage, hooks,
 };
 pub use boundary::Baluster;
 pub use builder::Builder;
-pub use check::{Checked, Finding, Rehearsal, Sample};
+pub use check::{Checked, Finding, Rehearsal};
 pub use coverage::Coverage;
 pub use envelope::Envelope;
 pub use fault::{Fault, FaultKind, Faults};
@@ -61,5 +62,6 @@ pub use plugins::{Mode, PluginNote, PluginSummary};
 pub use prompt::Prompt;
 pub use record::Record;
 pub use reload::Watcher;
+pub use sample::Sample;
 pub use settings::{ServerSettings, Settings, TlsSettings};
 pub use structured::{Structured, complete_as, schema_of};

@@ -22,6 +22,7 @@ pub(crate) struct Metrics {
     pub(crate) plugin_duration: Histogram<f64>,
     pub(crate) plugin_verdicts: Counter<u64>,
     pub(crate) plugin_edits: Counter<u64>,
+    pub(crate) plugin_flags: Counter<u64>,
     pub(crate) plugin_failures: Counter<u64>,
     pub(crate) reloads: Counter<u64>,
     pub(crate) reload_failed: Gauge<u64>,
@@ -103,6 +104,7 @@ impl Metrics {
                 "Verdicts and tool decisions",
             ),
             plugin_edits: counter("baluster.plugin.edits", "{edit}", "Edits, after merging"),
+            plugin_flags: counter("baluster.plugin.flags", "{flag}", "Calls that a rule flagged"),
             plugin_failures: counter(
                 "baluster.plugin.failures",
                 "{failure}",

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
 use baluster_chat::hooks::CallInfo;
-use baluster_chat::{Adjustment, Block, Caller, Error, PromptIdentity, Skip, Usage};
+use baluster_chat::{Adjustment, Block, Caller, Error, Flag, PromptIdentity, Skip, Usage};
 use opentelemetry::KeyValue;
 use serde::Serialize;
 
@@ -62,6 +62,7 @@ pub(crate) struct Report {
     /// Kept for a check alone.
     pub(crate) monitored_blocks: Vec<Block>,
     pub(crate) adjustments: Vec<Adjustment>,
+    pub(crate) unconfirmed_tools: Vec<String>,
     skipped: Vec<Skip>,
     /// It got as far as the pipeline or the plugins.
     admitted: bool,
@@ -99,7 +100,8 @@ impl Report {
         let from = self.info.model.as_deref().unwrap_or_default().into();
         self.adjustments.retain(|it| matches!(it, Adjustment::FellBack { .. }));
         self.adjustments.push(Adjustment::FellBack { from });
-        (self.findings, self.skipped, self.uninspected, self.end) = Default::default();
+        (self.findings, self.unconfirmed_tools, self.skipped, self.uninspected, self.end) =
+            Default::default();
     }
 }
 
@@ -129,6 +131,16 @@ impl Record {
     /// The plugins that have failed so far, and that the call went on without.
     pub fn skipped(&self) -> Vec<Skip> {
         self.report().skipped.clone()
+    }
+
+    /// What plugins have flagged so far.
+    pub fn flags(&self) -> Vec<Flag> {
+        self.report().findings.flags()
+    }
+
+    /// The removed tools that would be offered if the request confirmed them.
+    pub fn unconfirmed_tools(&self) -> Vec<String> {
+        self.report().unconfirmed_tools.clone()
     }
 
     /// The block, if the caller was given a plugin's `reply` in place of an error.
@@ -214,6 +226,8 @@ struct Line<'a> {
     prompt: Option<&'a PromptIdentity>,
     plugins: Vec<PluginLine<'a>>,
     adjustments: &'a [Adjustment],
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    unconfirmed_tools: &'a [String],
     uninspected: usize,
     usage: Usage,
     cached: bool,
@@ -265,6 +279,7 @@ impl Inner {
             prompt: report.info.prompt.as_deref(),
             plugins,
             adjustments: &report.adjustments,
+            unconfirmed_tools: &report.unconfirmed_tools,
             uninspected: report.uninspected,
             usage: report.usage,
             cached: report.cached,

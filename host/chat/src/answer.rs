@@ -29,6 +29,31 @@ pub struct Answer {
     /// The plugins that failed, and that the call went on without.
     #[serde(skip)]
     pub skipped: Vec<Skip>,
+    /// What plugins reported without blocking.
+    #[serde(skip)]
+    pub flags: Vec<Flag>,
+    /// The removed tools that would be offered if the request [confirmed](crate::Request::confirm) them.
+    #[serde(skip)]
+    pub unconfirmed_tools: Vec<String>,
+}
+
+/// A finding that a plugin reported without blocking.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Flag {
+    /// The plugin's name.
+    pub plugin: String,
+    /// Its rule.
+    pub rule: String,
+    /// The highest score that it gave under that rule, on a scale of its own.
+    pub score: f64,
+}
+
+impl Flag {
+    #[doc(hidden)]
+    pub fn new(plugin: &str, rule: &str, score: f64) -> Self {
+        Self { plugin: plugin.into(), rule: rule.into(), score }
+    }
 }
 
 /// A plugin with `on_error = "allow"` that failed. It displays as in `x-baluster-skipped`.
@@ -104,6 +129,7 @@ impl Answer {
 /// One step of a streamed answer.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a box would change what callers match on")]
 pub enum Event {
     /// More text.
     Text(String),

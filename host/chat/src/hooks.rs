@@ -8,6 +8,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use crate::api::ToolDefinition;
+#[doc(hidden)]
+pub use crate::conversation::Scene;
+pub use crate::conversation::{Ending, ToolUse};
 use crate::{Caller, PluginFault, PromptIdentity, Role, ToolCall};
 
 /// Rewrites a request before any guardrail or provider sees it.
@@ -38,6 +42,11 @@ pub trait AnswerGuardrail: Send + Sync {
     /// How it reads a stream.
     fn reading(&self) -> Reading {
         Reading::Window
+    }
+
+    /// Whether it runs last, after masked values are put back, and so judges what the client gets.
+    fn reads_restored(&self) -> bool {
+        false
     }
 
     /// Judges the text that has not been released yet.
@@ -72,7 +81,7 @@ pub trait ToolCallGuardrail: Send + Sync {
     ) -> Result<Verdict, PluginFault>;
 }
 
-/// Facts about the call that is being inspected. Cloning is cheap.
+/// Facts about the call that is being inspected, and its conversation. Cloning is cheap.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CallInfo {
@@ -84,6 +93,8 @@ pub struct CallInfo {
     pub caller: Option<Arc<Caller>>,
     /// The prompt contract in use.
     pub prompt: Option<Arc<PromptIdentity>>,
+    #[doc(hidden)]
+    pub scene: Scene,
 }
 
 impl CallInfo {
@@ -179,13 +190,13 @@ impl<'a> Piece<'a> {
     }
 }
 
-/// Replaces a range of one segment. The host merges edits that overlap.
+/// Replaces a range of one segment, or inserts into it. The host merges edits that overlap.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Edit {
     /// The position of the segment, or piece, in the list that the hook received.
     pub segment: usize,
-    /// UTF-8 bytes. A range that is empty, out of bounds or inside a character is a failure.
+    /// UTF-8 bytes. An empty range inserts. One out of bounds or inside a character is a failure.
     pub range: Range<usize>,
     /// A fixed name: 1 to 64 ASCII letters, digits or `_-.:/[]`.
     pub rule: String,
@@ -203,6 +214,12 @@ impl Edit {
     ) -> Self {
         Self { segment, range, rule: rule.into(), replacement: replacement.into() }
     }
+}
+
+/// Whether this can be the [rule](Edit::rule) of an edit, a block or a flag.
+pub fn is_rule_name(rule: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.:/[]".contains(&byte);
+    (1..=64).contains(&rule.len()) && rule.bytes().all(allowed)
 }
 
 /// A guardrail's decision.

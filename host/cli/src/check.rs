@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context;
-use baluster::{Baluster, Caller, Role, Sample};
+use baluster::{Baluster, Caller, Flag, Role, Sample};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
@@ -95,6 +95,9 @@ pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCod
             .iter()
             .for_each(|it| eprintln!("{} failed ({}), and was skipped", it.plugin, it.reason));
         checked.monitored_blocks.iter().for_each(|block| eprintln!("would have been {block}"));
+        for Flag { plugin, rule, score, .. } in &checked.flags {
+            eprintln!("flagged by {plugin} ({rule}), with a score of {score}");
+        }
         // A filter in a pipe adds nothing.
         let text = checked.texts.concat();
         let ends_line = check.text.is_some() || out.is_terminal() && !text.ends_with('\n');

@@ -17,7 +17,7 @@ use crate::admission::Permit;
 /// A quiet stream gets a comment this often, so that proxies keep it open.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Proxies refuse long headers. The audit log has the whole list.
-const MAX_ADJUSTED: usize = 3000;
+const MAX_LIST: usize = 3000;
 
 /// The answer to a call, which keeps the call's place until its last byte has been written.
 pub(crate) fn answer(body: String, permit: Permit) -> Result<Response, Error> {
@@ -87,36 +87,44 @@ pub(crate) fn finish(
 
 /// Tells the caller what the pipeline changed or skipped, and whether the cache answered.
 fn describe(response: &mut Response, record: &Record) {
-    let (adjustments, mut list) = (record.adjustments(), String::new());
-    for (position, adjustment) in adjustments.iter().enumerate() {
-        list += if list.is_empty() { "" } else { ", " };
-        if list.len() > MAX_ADJUSTED {
-            list += &format!("more={}", adjustments.len() - position);
-            break;
-        }
-        list += &adjustment.to_string();
-    }
-    if !list.is_empty()
-        && let Ok(list) = HeaderValue::try_from(list)
-    {
-        response.headers_mut().insert("x-baluster-adjusted", list);
-    }
-    let skipped: Vec<_> = record.skipped().iter().map(ToString::to_string).collect();
-    if !skipped.is_empty()
-        && let Ok(list) = HeaderValue::try_from(skipped.join(", "))
-    {
-        response.headers_mut().insert("x-baluster-skipped", list);
-    }
+    let adjustments = record.adjustments().iter().map(ToString::to_string).collect();
+    add_list(response, "x-baluster-adjusted", adjustments);
+    let unconfirmed = record.unconfirmed_tools().iter().map(|name| encode(name)).collect();
+    add_list(response, "x-baluster-unconfirmed-tools", unconfirmed);
+    add_list(
+        response,
+        "x-baluster-skipped",
+        record.skipped().iter().map(ToString::to_string).collect(),
+    );
     if let Some(block) = record.replied() {
-        let plugin =
-            String::from_iter(url::form_urlencoded::byte_serialize(block.plugin.as_bytes()));
-        let value = HeaderValue::try_from(format!("{plugin}/{}", block.rule));
+        let value = HeaderValue::try_from(format!("{}/{}", encode(&block.plugin), block.rule));
         response
             .headers_mut()
             .extend(value.map(|value| (HeaderName::from_static("x-baluster-blocked"), value)));
     }
     if record.cached() {
         response.headers_mut().insert("x-baluster-cache", HeaderValue::from_static("hit"));
+    }
+}
+
+fn encode(name: &str) -> String {
+    url::form_urlencoded::byte_serialize(name.as_bytes()).collect()
+}
+
+fn add_list(response: &mut Response, name: &'static str, items: Vec<String>) {
+    let mut list = String::new();
+    for (position, item) in items.iter().enumerate() {
+        list += if list.is_empty() { "" } else { ", " };
+        if list.len() > MAX_LIST {
+            list += &format!("more={}", items.len() - position);
+            break;
+        }
+        list += item;
+    }
+    if !list.is_empty()
+        && let Ok(list) = HeaderValue::try_from(list)
+    {
+        response.headers_mut().insert(name, list);
     }
 }
 

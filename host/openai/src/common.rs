@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::SystemTime;
 
 use baluster_chat::api::{OutputCap, ToolFilter};
-use baluster_chat::hooks::OfferedTool;
+use baluster_chat::hooks::{OfferedTool, ToolDefinition};
 use baluster_chat::json::Json;
 use baluster_chat::{Adjustment, Error, Usage, object};
 
@@ -121,6 +121,12 @@ pub(crate) fn retain_web_search(request: &mut Json, keep: &mut ToolFilter<'_>) {
 pub(crate) fn tool_name(tool: &Json) -> &str {
     let kind = tool["type"].as_str().unwrap_or("function");
     tool[kind]["name"].as_str().or(tool["name"].as_str()).unwrap_or(kind)
+}
+
+/// A tool's description, nested under its type or not.
+pub(crate) fn definition(tool: &Json) -> Option<ToolDefinition> {
+    let nested = &tool[tool["type"].as_str().unwrap_or("function")];
+    ToolDefinition::read(if nested.is_object() { nested } else { tool }, "parameters")
 }
 
 /// Narrows a choice to the tools that are left, and says whether it can still be honoured.

@@ -5,11 +5,12 @@
 wasmtime::component::bindgen!({
     path: "wit",
     world: "plugin",
+    imports: { "baluster:plugin/call.declare": trappable, "baluster:plugin/http.send": async },
     exports: { default: async },
     ownership: Borrowing { duplicate_if_necessary: true },
 });
 
-pub(crate) use self::baluster::plugin::{call, logging, types};
+pub(crate) use self::baluster::plugin::{call, conversation, http, logging, types};
 pub(crate) use self::exports::baluster::plugin::{
     answer_guardrail, lifecycle, request_guardrail, request_redactor, tool_call_guardrail,
     tool_policy,

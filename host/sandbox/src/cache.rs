@@ -23,7 +23,8 @@ pub fn bypass_cache() {
     BYPASSED.store(true, Relaxed);
 }
 
-pub(crate) fn folder(name: &str) -> Option<PathBuf> {
+/// A folder in the cache, unless there is no cache.
+pub fn folder(name: &str) -> Option<PathBuf> {
     if BYPASSED.load(Relaxed) {
         return None;
     }

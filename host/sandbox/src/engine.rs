@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use crate::bindings::{call, logging};
+use crate::bindings::{call, conversation, http, logging};
 use crate::compilations::Compilations;
 use crate::limits::{MAX_INSTANCES, MAX_TABLE_ELEMENTS};
 use crate::state::State;
@@ -46,6 +46,8 @@ fn start() -> wasmtime::Result<Runtime> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     call::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+    conversation::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+    http::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     logging::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
 
     epochs::start(&engine)?;

@@ -46,6 +46,11 @@ pub enum LoadError {
         "is a redactor, which sees unredacted text and so gets no network; remove its http grant"
     )]
     NetworkedRedactor,
+    /// It would see restored values and have a way to send them.
+    #[error(
+        "reads answers with their masked values put back, and so gets no network; remove its http grant"
+    )]
+    NetworkedRestored,
     /// The machine cannot run the sandbox.
     #[error("cannot run, because the sandbox did not start: {0}")]
     Engine(String),

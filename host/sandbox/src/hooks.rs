@@ -1,16 +1,20 @@
 //! Calls a hook in a fresh instance, and converts between the host's types and the WIT's.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use baluster_chat::hooks::{
     AnswerGuardrail, CallInfo, Decision, Edit, OfferedTool, Piece, Reading, Redactor,
     RequestGuardrail, Review, Segment, ToolCallGuardrail, ToolPolicy, Verdict,
 };
 use baluster_chat::{PluginFault, ToolCall};
-use wasmtime::Store;
 use wasmtime::component::Instance;
+use wasmtime::{PoolConcurrencyLimitError, Store, Trap};
+use wasmtime_wasi::I32Exit;
 
 use crate::Plugin;
 use crate::bindings::{answer_guardrail, tool_call_guardrail, tool_policy, types};
+use crate::images::Image;
 use crate::limits::{SEGMENT_BYTES, memory_for, time_for};
 use crate::own_time::{self, Allowance};
 use crate::state::State;
@@ -18,36 +22,51 @@ use crate::state::State;
 /// Runs `$function` of the interface in `$field`, on an [`Input`].
 macro_rules! invoke {
     ($plugin:ident, $call:ident, $input:expr, $field:ident.$function:ident($($argument:expr),*)) => {{
-        let missing = || PluginFault::BadResult("nothing, since it does not export this hook".into());
-        let hook = $plugin.linked.$field.as_ref().ok_or_else(missing)?;
         let (Input { bytes, paths }, options) = ($input, &$plugin.context.options);
-        let allowance = Allowance { time: time_for(options, bytes), bytes, monitors: options.monitors };
+        // What it may ask for earns it time and memory, but takes no room in the queue.
+        let may_ask = $plugin.profile.description.reads_conversation();
+        let readable = bytes + if may_ask { $call.scene.bytes() } else { 0 };
+        let allowance = Allowance { time: time_for(options, readable), bytes, monitors: options.monitors };
         // No instance exists while the call is queued.
         own_time::run(allowance, async {
-            let (engine, memory) = ($plugin.linked.pre.engine(), memory_for(options, bytes));
-            let mut store = State::store(engine, &$plugin.context, memory, false)?;
-            let result = async {
-                let instance = $plugin.instantiate(&mut store, $call, paths).await?;
-                hook.load(&mut store, &instance)?.$function(&mut store, $($argument),*).await
-            };
-            match result.await {
-                Ok(Ok(value)) => Ok(value),
-                Ok(Err(message)) => {
-                    store.data().output.line(&message);
-                    Err(PluginFault::Reported)
-                }
-                Err(error) => Err(store.data().fault(&error)),
+            loop {
+                let image = $plugin.images.current();
+                let missing = || PluginFault::BadResult("nothing, since it does not export this hook".into());
+                let hook = image.linked.$field.as_ref().ok_or_else(missing)?;
+                let (engine, memory) = (image.linked.pre.engine(), memory_for(options, readable));
+                let mut store = State::store(engine, &$plugin.context, memory, false)?;
+                let result = async {
+                    let instance = $plugin.instantiate(image, &mut store, $call, paths.clone()).await?;
+                    hook.load(&mut store, &instance)?.$function(&mut store, $($argument),*).await
+                };
+                break match result.await {
+                    Ok(Ok(value)) => Ok(value),
+                    Ok(Err(message)) => {
+                        store.data().output.line(&message);
+                        Err(PluginFault::Reported)
+                    }
+                    Err(error) if is_about_a_handle(&error) && $plugin.images.give_up(image) => continue,
+                    Err(error) => Err(store.data().fault(&error)),
+                };
             }
         })
         .await??
     }};
 }
 
+/// Wasmtime gives such an error no type, but every other way for an instance to end has one.
+fn is_about_a_handle(error: &wasmtime::Error) -> bool {
+    !(error.is::<Trap>()
+        || error.is::<PluginFault>()
+        || error.is::<I32Exit>()
+        || error.is::<PoolConcurrencyLimitError>())
+}
+
 /// What the host needs to know of a hook's input, beside the arguments.
 struct Input {
     bytes: usize,
     /// The `paths` fact. A record of the WIT cannot gain a field, so they travel beside the segments.
-    paths: Option<String>,
+    paths: Option<Arc<str>>,
 }
 
 impl Input {
@@ -56,7 +75,8 @@ impl Input {
         let has_paths = lines.clone().any(|line| !line.is_empty());
         Self {
             bytes: segments.map(|segment| segment.text.len() + SEGMENT_BYTES).sum(),
-            paths: has_paths.then(|| lines.flat_map(|line| [line, "\n"]).collect()),
+            paths: has_paths
+                .then(|| lines.flat_map(|line| [line, "\n"]).collect::<String>().into()),
         }
     }
 }
@@ -64,13 +84,14 @@ impl Input {
 impl Plugin {
     async fn instantiate(
         &self,
+        Image { linked, is_snapshot }: &Image,
         store: &mut Store<State>,
         call: &CallInfo,
-        paths: Option<String>,
+        paths: Option<Arc<str>>,
     ) -> wasmtime::Result<Instance> {
-        let instance = self.linked.pre.instantiate_async(&mut *store).await?;
-        if self.profile.no_snapshot.is_some() {
-            let lifecycle = self.linked.lifecycle.load(&mut *store, &instance)?;
+        let instance = linked.pre.instantiate_async(&mut *store).await?;
+        if !is_snapshot {
+            let lifecycle = linked.lifecycle.load(&mut *store, &instance)?;
             if let Err(faults) =
                 lifecycle.call_configure(&mut *store, &self.context.settings).await?
             {
@@ -82,6 +103,25 @@ impl Plugin {
         }
         store.data_mut().begin(call, paths);
         Ok(instance)
+    }
+
+    fn lift_edits(
+        &self,
+        edits: Vec<types::Edit>,
+        is_empty: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Edit>, PluginFault> {
+        let mut edits: Vec<_> = edits.into_iter().map(lift_edit).collect();
+        // In 0.1.0 an empty range is a mistake.
+        if self.images.current().linked.version == "0.1.0" {
+            // The end of a stream can be an empty piece, of which such a plugin may replace "all".
+            edits.retain(|edit| edit.range != (0..0) || !is_empty(edit.segment));
+            if edits.iter().any(|edit| edit.range.is_empty()) {
+                return Err(PluginFault::BadResult(
+                    "an edit whose range is empty or out of bounds".into(),
+                ));
+            }
+        }
+        Ok(edits)
     }
 }
 
@@ -95,7 +135,7 @@ impl Redactor for Plugin {
         let input = Input::of(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
         let edits = invoke!(self, call, input, redactor.call_redact(&segments));
-        Ok(edits.into_iter().map(lift_edit).collect())
+        self.lift_edits(edits, |at| segments.get(at).is_some_and(|it| it.text.is_empty()))
     }
 }
 
@@ -123,6 +163,10 @@ impl AnswerGuardrail for Plugin {
         self.profile.reading
     }
 
+    fn reads_restored(&self) -> bool {
+        self.profile.reads_restored
+    }
+
     async fn check_answer(
         &self,
         call: &CallInfo,
@@ -143,7 +187,9 @@ impl AnswerGuardrail for Plugin {
         let result = invoke!(self, call, input, answer_guardrail.call_check_answer(&pieces));
         let mut review = Review::default();
         review.verdict = lift_verdict(result.verdict);
-        review.edits = result.edits.into_iter().map(lift_edit).collect();
+        review.edits = self.lift_edits(result.edits, |at| {
+            pieces.get(at).is_some_and(|it| it.segment.text.is_empty())
+        })?;
         review.holds =
             result.holds.iter().map(|hold| (hold.piece as usize, hold.offset as usize)).collect();
         Ok(review)
@@ -194,14 +240,14 @@ impl ToolCallGuardrail for Plugin {
             self,
             call,
             input,
-            tool_call_guardrail.call_check_tool_call(tool_call)
+            tool_call_guardrail.call_check_tool_call(tool_call.clone())
         )))
     }
 }
 
-fn lower<'a>(segment: &Segment<'a>) -> types::Segment<'a> {
+fn lower<'a>(segment: &Segment<'a>) -> types::SegmentParam<'a> {
     let Segment { role, kind, message, key, text, .. } = *segment;
-    types::Segment { role: role.as_str(), kind: kind.as_str(), message, key, text }
+    types::SegmentParam { role: role.as_str(), kind: kind.as_str(), message, key, text }
 }
 
 fn lift_edit(edit: types::Edit) -> Edit {

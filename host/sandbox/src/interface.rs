@@ -26,6 +26,8 @@ pub(crate) struct Linked {
     pub(crate) pre: InstancePre<State>,
     pub(crate) imports: Vec<String>,
     pub(crate) hooks: Vec<Hook>,
+    /// The version of the interface that it was built against.
+    pub(crate) version: String,
     pub(crate) lifecycle: lifecycle::GuestIndices,
     pub(crate) redactor: Option<request_redactor::GuestIndices>,
     pub(crate) request_guardrail: Option<request_guardrail::GuestIndices>,
@@ -68,6 +70,7 @@ impl Linked {
             };
         }
         Ok(Self {
+            version: exports.iter().find_map(|name| ours(name)).unwrap_or_default().1.into(),
             lifecycle: lifecycle::GuestIndices::new(&pre).map_err(mismatch)?,
             redactor: probe!(RequestRedactor, request_redactor),
             request_guardrail: probe!(RequestGuardrail, request_guardrail),

@@ -12,6 +12,8 @@ mod engine;
 mod epochs;
 mod error;
 mod hooks;
+mod images;
+mod imports;
 mod interface;
 mod limits;
 mod load;
@@ -27,6 +29,8 @@ mod snapshot;
 mod state;
 
 pub use cache::bypass_cache;
+#[doc(hidden)]
+pub use cache::folder as cache_folder;
 pub use error::LoadError;
 pub use options::{HttpGrant, Listener, Note, Options, ReadGrant};
 pub use plugin::Plugin;

@@ -10,10 +10,12 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use wasmtime::Store;
 use wasmtime::component::Instance;
+use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wizer::Wizer;
 
 use crate::bindings::lifecycle;
 use crate::context::Context;
+use crate::images::Images;
 use crate::interface::{Linked, check_header};
 use crate::state::State;
 use crate::{Description, Hook, LoadError, Options, Profile, cache, network, settings, snapshot};
@@ -26,22 +28,24 @@ pub(crate) fn load(
     bytes: &[u8],
     options: Options,
     use_cache: bool,
-) -> Result<(Profile, Linked, Arc<Context>), LoadError> {
+) -> Result<(Profile, Images, Arc<Context>), LoadError> {
     let context = context(bytes, options)?;
     let digest = hex::encode(Sha256::digest(bytes));
     let entry = cache::Entry::locate(&digest, &context).filter(|_| use_cache);
-    let cached = entry
-        .as_ref()
-        .and_then(cache::Entry::read)
-        .and_then(|(profile, snapshot)| Some((profile, Linked::new(&snapshot).ok()?)));
-    let (profile, linked) = match cached {
+    let cached = entry.as_ref().and_then(cache::Entry::read).and_then(|(profile, snapshot)| {
+        Some((profile, Images::snapshot(Linked::new(&snapshot).ok()?, None)))
+    });
+    let (profile, images) = match cached {
         Some(cached) => cached,
         None => Handle::current().block_on(prepare(bytes, digest, &context, entry))?,
     };
     if profile.active.contains(&Hook::RequestRedactor) && context.client.is_some() {
         return Err(LoadError::NetworkedRedactor);
     }
-    Ok((profile, linked, context))
+    if profile.reads_restored && context.client.is_some() {
+        return Err(LoadError::NetworkedRestored);
+    }
+    Ok((profile, images, context))
 }
 
 /// Blocks while it compiles.
@@ -71,7 +75,7 @@ async fn prepare(
     digest: String,
     context: &Arc<Context>,
     entry: Option<cache::Entry>,
-) -> Result<(Profile, Linked), LoadError> {
+) -> Result<(Profile, Images), LoadError> {
     let (wizer, began) = (Wizer::new(), Instant::now());
     let instrumented = wizer.instrument_component(bytes);
     let linked = Linked::new(instrumented.as_ref().map_or(bytes, |(_, bytes)| bytes))?;
@@ -84,12 +88,16 @@ async fn prepare(
     let mut profile = started.configure(context).await?;
     profile.compile_time = compile_time;
 
+    let handles = &mut started.store.data_mut().handles;
+    let holds_handles = !handles.is_empty();
+    let holds_only_folders =
+        handles.iter_mut().all(|handle| matches!(handle.downcast_ref(), Some(Descriptor::Dir(_))));
     let snapshot = async {
         let (plan, _) =
             instrumented.map_err(|error| format!("wizer refuses it: {}", error.root_cause()))?;
-        if !started.store.data().handles.is_empty() {
+        if !holds_only_folders {
             return Err(
-                "it holds a WASI handle after configure, as printing or opening a file leaves one"
+                "it holds a WASI handle after configure, as printing or an open file leaves one"
                     .into(),
             );
         }
@@ -107,12 +115,14 @@ async fn prepare(
         Ok((linked, snapshot, began.elapsed()))
     };
     match snapshot.await {
-        Ok((linked, snapshot, compile_time)) => {
+        Ok((configured, snapshot, compile_time)) => {
             profile.compile_time += compile_time;
             entry.and_then(|entry| entry.write(&profile, &snapshot));
-            Ok((profile, linked))
+            Ok((profile, Images::snapshot(configured, holds_handles.then_some(linked))))
         }
-        Err(why) => Ok((Profile { no_snapshot: Some(why), ..profile }, linked)),
+        Err(why) => {
+            Ok((Profile { no_snapshot: Some(why), ..profile }, Images::unconfigured(linked)))
+        }
     }
 }
 
@@ -143,6 +153,7 @@ impl Started {
             version: described.version,
             settings_schema: described.settings_schema,
             digest,
+            interface: linked.version.clone(),
             exported: linked.hooks.clone(),
             imports: linked.imports.clone(),
         };
@@ -180,6 +191,7 @@ impl Started {
                 LoadError::Start("its reading is not incremental, window or whole".into())
             })?,
             description: self.description.clone(),
+            reads_restored: self.store.data().reads_restored,
             no_snapshot: None,
             compile_time: Duration::ZERO,
             configure_time: began.elapsed(),

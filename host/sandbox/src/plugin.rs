@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::context::Context;
 use crate::error::LoadError;
-use crate::interface::Linked;
+use crate::images::Images;
 use crate::load;
 use crate::options::Options;
 use crate::profile::{Description, Profile};
@@ -14,7 +14,7 @@ use crate::profile::{Description, Profile};
 /// [`Profile::active`].
 pub struct Plugin {
     pub(crate) profile: Profile,
-    pub(crate) linked: Linked,
+    pub(crate) images: Images,
     pub(crate) context: Arc<Context>,
 }
 
@@ -33,8 +33,8 @@ impl Plugin {
     }
 
     fn from_bytes(component: &[u8], options: Options, use_cache: bool) -> Result<Self, LoadError> {
-        let (profile, linked, context) = load::load(component, options, use_cache)?;
-        Ok(Self { profile, linked, context })
+        let (profile, images, context) = load::load(component, options, use_cache)?;
+        Ok(Self { profile, images, context })
     }
 
     /// Asks a component what it is, without configuring it.

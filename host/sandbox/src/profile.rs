@@ -6,7 +6,7 @@ use baluster_chat::hooks::Reading;
 use serde::{Deserialize, Serialize};
 
 /// The version of the WIT package `baluster:plugin`.
-pub const INTERFACE_VERSION: &str = "0.1.0";
+pub const INTERFACE_VERSION: &str = "0.1.1";
 
 /// A hook of the plugin interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,10 +58,20 @@ pub struct Description {
     pub settings_schema: String,
     /// The SHA-256 of its file, in hex.
     pub digest: String,
+    /// The version of `baluster:plugin` that it was built against.
+    #[serde(default)]
+    pub interface: String,
     /// The hooks that it exports.
     pub exported: Vec<Hook>,
     /// The interfaces that it imports.
     pub imports: Vec<String>,
+}
+
+impl Description {
+    /// Whether it can ask for the conversation.
+    pub fn reads_conversation(&self) -> bool {
+        self.imports.iter().any(|import| import.starts_with("baluster:plugin/conversation@"))
+    }
 }
 
 /// What a component is with its settings.
@@ -74,6 +84,9 @@ pub struct Profile {
     pub active: Vec<Hook>,
     /// How it reads a stream.
     pub reading: Reading,
+    /// Its answer guardrail runs after masked values are put back.
+    #[serde(default)]
+    pub reads_restored: bool,
     /// Why each instance is configured anew, if it is.
     pub no_snapshot: Option<String>,
     /// How long it and its snapshot took to compile, or to come from the compilation cache.

@@ -1,4 +1,4 @@
-//! What the host keeps for one instance, and the imports that it offers.
+//! What the host keeps for one instance, and its WASI.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,6 @@ use wasmtime_wasi::{
 };
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use crate::bindings::{call, logging};
 use crate::context::Context;
 use crate::epochs::Ticking;
 use crate::limits::{MAX_HANDLES, MAX_TRANSFER, Memory};
@@ -24,15 +23,17 @@ use crate::output::Output;
 pub(crate) struct State {
     context: Arc<Context>,
     /// Absent while the plugin is being configured.
-    call: Option<CallInfo>,
+    pub(crate) call: Option<CallInfo>,
     /// The paths of the hook's segments, one on each line, if any has one.
-    paths: Option<String>,
+    pub(crate) paths: Option<Arc<str>>,
+    /// What it has declared while it was being configured.
+    pub(crate) reads_restored: bool,
     /// Its clock and randomness are fixed, or no two snapshots would be alike for the cache.
     repeatable: bool,
     /// Built on first use: most calls need no WASI.
     wasi: Option<WasiCtx>,
     http: WasiHttpCtx,
-    network: Network,
+    pub(crate) network: Network,
     memory: Memory,
     pub(crate) handles: ResourceTable,
     pub(crate) output: Output,
@@ -53,6 +54,7 @@ impl State {
             context: Arc::clone(context),
             call: None,
             paths: None,
+            reads_restored: false,
             repeatable,
             wasi: None,
             http: WasiHttpCtx::new(),
@@ -70,7 +72,7 @@ impl State {
     }
 
     /// Ends the configuration of this instance.
-    pub(crate) fn begin(&mut self, call: &CallInfo, paths: Option<String>) {
+    pub(crate) fn begin(&mut self, call: &CallInfo, paths: Option<Arc<str>>) {
         (self.call, self.paths) = (Some(call.clone()), paths);
         self.network.open();
     }
@@ -133,28 +135,6 @@ impl WasiView for State {
 impl WasiHttpView for State {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         WasiHttpCtxView { hooks: &mut self.network, table: &mut self.handles, ctx: &mut self.http }
-    }
-}
-
-impl call::Host for State {
-    fn get(&mut self, name: String) -> Option<String> {
-        let call = self.call.as_ref()?;
-        let fact = match name.as_str() {
-            "model" => call.model.as_deref()?,
-            "provider" => call.provider.as_deref()?,
-            "paths" => self.paths.as_deref()?,
-            "caller" => call.caller_name()?,
-            "prompt-name" => &call.prompt.as_ref()?.name,
-            "prompt-version" => &call.prompt.as_ref()?.version,
-            other => call.caller.as_ref()?.attributes.get(other.strip_prefix("attribute:")?)?,
-        };
-        Some(fact.to_owned())
-    }
-}
-
-impl logging::Host for State {
-    fn log(&mut self, message: String) {
-        self.output.line(&message);
     }
 }
 

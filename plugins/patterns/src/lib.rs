@@ -1,4 +1,4 @@
-//! Masks or blocks an operator's own regular expressions and word lists.
+//! Masks, blocks or flags an operator's own regular expressions and word lists.
 
 mod rules;
 
@@ -25,6 +25,7 @@ struct Settings {
 struct OwnPatterns {
     masked: Search,
     blocked: Search,
+    flagged: Search,
     roles: Option<Vec<Role>>,
     answers: bool,
 }
@@ -43,15 +44,19 @@ impl Plugin for OwnPatterns {
         if roles.as_ref().is_some_and(Vec::is_empty) && !answers {
             faults.add("roles", "is empty; name a role, or set answers = true");
         }
-        let [masked, blocked] =
-            [Action::Mask, Action::Block].map(|action| Search::new(&rules, action, &mut faults));
-        if faults.is_empty() { Ok(Self { masked, blocked, roles, answers }) } else { Err(faults) }
+        let [masked, blocked, flagged] = [Action::Mask, Action::Block, Action::Flag]
+            .map(|action| Search::new(&rules, action, &mut faults));
+        if faults.is_empty() {
+            Ok(Self { masked, blocked, flagged, roles, answers })
+        } else {
+            Err(faults)
+        }
     }
 
     fn uses(&self, hook: Hook) -> bool {
         match hook {
             Hook::Redactor => !self.masked.is_empty(),
-            Hook::RequestGuardrail => !self.blocked.is_empty(),
+            Hook::RequestGuardrail => !self.blocked.is_empty() || !self.flagged.is_empty(),
             _ => self.answers,
         }
     }
@@ -84,9 +89,12 @@ impl Redactor for OwnPatterns {
 }
 
 impl RequestGuardrail for OwnPatterns {
-    fn check_request(&self, _: &Call, segments: &[Segment]) -> Result<Verdict> {
-        let mut found =
-            segments.iter().filter(|it| self.searches(it)).flat_map(|it| self.blocked.find(it));
+    fn check_request(&self, call: &Call, segments: &[Segment]) -> Result<Verdict> {
+        let searched = segments.iter().filter(|it| self.searches(it));
+        for found in searched.clone().flat_map(|it| self.flagged.find(it)) {
+            call.flag(found.rule, 1.0);
+        }
+        let mut found = searched.flat_map(|it| self.blocked.find(it));
         Ok(found.next().map_or(Verdict::Allow, |found| block("request", &found)))
     }
 }
@@ -94,10 +102,13 @@ impl RequestGuardrail for OwnPatterns {
 impl AnswerGuardrail for OwnPatterns {
     const READING: Reading = Reading::Incremental;
 
-    fn check_answer(&self, _: &Call, pieces: &[Piece]) -> Result<Review> {
+    fn check_answer(&self, call: &Call, pieces: &[Piece]) -> Result<Review> {
         let mut review = Review::allow();
         for piece in pieces {
-            let (blocked, mut hold_from) = self.blocked.scan(piece);
+            let (flagged, mut hold_from) = self.flagged.scan(piece);
+            flagged.iter().for_each(|found| call.flag(found.rule, 1.0));
+            let (blocked, held) = self.blocked.scan(piece);
+            hold_from = hold_from.min(held);
             if let Some(found) = blocked.iter().min_by_key(|found| found.range.start) {
                 return Ok(block("answer", found).into());
             }

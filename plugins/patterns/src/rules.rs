@@ -29,6 +29,7 @@ pub(crate) enum Action {
     #[default]
     Mask,
     Block,
+    Flag,
 }
 
 /// All the rules of one action.

@@ -10,9 +10,10 @@ from typing import Any
 
 from componentize_py_types import Err
 from wit_world.exports import answer_guardrail, lifecycle, tool_policy
-from wit_world.imports import types
+from wit_world.imports import call, types
 
 from . import hooks
+from .imports import preload
 from .offsets import to_bytes
 from .values import Allow, Block, Edit, Piece, Review, Segment, Tool, ToolCall
 
@@ -24,8 +25,10 @@ _HOOKS: dict[str, type] = {
     "tool-call-guardrail": hooks.ToolCallGuardrail,
 }
 _DECISIONS = {decision.name.lower(): decision for decision in tool_policy.Decision}
-_CLASS: type[hooks.Plugin] = importlib.import_module("plugin").PLUGIN
+_MODULE = importlib.import_module("plugin")
+_CLASS: type[hooks.Plugin] = _MODULE.PLUGIN
 _plugin: Any = None
+preload(_MODULE)
 
 
 def _traceback(error: BaseException) -> str:
@@ -87,6 +90,8 @@ class Lifecycle:
             raise Err([str(fault) for fault in error.args]) from error
         except Exception as error:
             raise Err([_traceback(error)]) from error
+        if getattr(_plugin, "reads_restored", False):
+            call.declare("reads-restored")
         return lifecycle.Activation(active, getattr(_plugin, "reading", "window"))
 
 
@@ -145,5 +150,5 @@ class ToolPolicy:
 
 class ToolCallGuardrail:
     @_reported
-    def check_tool_call(self, call: Any) -> Any:
-        return _verdict(_plugin.check_tool_call(ToolCall(call.name, call.arguments)))
+    def check_tool_call(self, made: Any) -> Any:
+        return _verdict(_plugin.check_tool_call(ToolCall(made.name, made.arguments)))

@@ -49,6 +49,8 @@ class AnswerGuardrail(Plugin):
 
     #: `incremental` if it sets `hold_from`; `whole` to be called only with complete texts.
     reading: ClassVar[Reading] = "window"
+    #: It runs last, after masked values are put back. Such a plugin gets no network.
+    reads_restored: ClassVar[bool] = False
 
     @abstractmethod
     def check_answer(self, piece: Piece) -> Review | Block:

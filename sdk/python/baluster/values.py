@@ -1,8 +1,8 @@
 """What hooks read and return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Reading = Literal["incremental", "window", "whole"]
 Decision = Literal["allow", "confirm", "deny"]
@@ -31,7 +31,7 @@ class Segment:
     index: int = 0
 
     def edit(self, span: tuple[int, int], rule: str, replacement: str) -> Edit:
-        """Replaces a span. The rule is a fixed name of letters, digits and `_-.:/[]`."""
+        """Replaces a span, or inserts at an empty one. A rule has letters, digits, `_-.:/[]`."""
         return Edit(self.index, *span, rule, replacement)
 
 
@@ -92,3 +92,38 @@ class ToolCall:
 
     name: str
     arguments: str
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """A tool call, with its result if it has been run. A result without its call has no name."""
+
+    name: str
+    arguments: str
+    output: str | None = None
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class ToolDefinition:
+    """A tool as the model is told of it. The schema is a JSON Schema, or None."""
+
+    name: str
+    description: str
+    schema: Any
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why the model stopped, such as `stop` or `length`, and counts such as `output_tokens`."""
+
+    finish: str
+    usage: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Response:
+    """A whole HTTP response, whatever its status."""
+
+    status: int
+    body: str

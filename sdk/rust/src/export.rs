@@ -24,8 +24,8 @@ macro_rules! export {
                 const VERSION: &str = env!("CARGO_PKG_VERSION");
                 const HOOKS: &[$crate::Hook] = &[$($crate::Hook::$hook),+];
 
-                fn reading() -> $crate::Reading {
-                    None$(.or($crate::__reading!($hook, $plugin)))+.unwrap_or($crate::Reading::Window)
+                fn reading() -> ($crate::Reading, bool) {
+                    None$(.or($crate::__reading!($hook, $plugin)))+.unwrap_or(($crate::Reading::Window, false))
                 }
 
                 fn configured() -> &'static ::std::thread::LocalKey<::std::cell::OnceCell<$plugin>> {
@@ -45,7 +45,10 @@ macro_rules! export {
 #[macro_export]
 macro_rules! __reading {
     (AnswerGuardrail, $plugin:ty) => {
-        Some(<$plugin as $crate::AnswerGuardrail>::READING)
+        Some((
+            <$plugin as $crate::AnswerGuardrail>::READING,
+            <$plugin as $crate::AnswerGuardrail>::READS_RESTORED,
+        ))
     };
     ($other:ident, $plugin:ty) => {
         None

@@ -1,9 +1,8 @@
-//! Reads a list from a granted folder, in a way that lets the host snapshot the plugin.
+//! Reads a list from a granted folder.
 
 /// The entries of a UTF-8 file with one on each line, without blank lines and surrounding space.
 ///
-/// `path` starts with the name of a folder in `grants.read`. Unlike `std::fs`, this leaves no handle
-/// open, so a plugin that calls it in `configure` can still be snapshotted. The error names the fix.
+/// `path` starts with the name of a folder in `grants.read`. The error names the fix.
 pub fn read_list(path: &str) -> Result<Vec<String>, String> {
     let bytes = read(path).map_err(|problem| format!("{path} {problem}"))?;
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));

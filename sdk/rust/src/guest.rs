@@ -24,7 +24,7 @@ use crate::{
 pub mod base {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package baluster:sdk; world core { include baluster:plugin/base@0.1.0; import baluster:plugin/types@0.1.0; }",
+        inline: "package baluster:sdk; world core { include baluster:plugin/base@0.1.1; import baluster:plugin/types@0.1.1; }",
         world: "baluster:sdk/core",
         generate_all,
         generate_unused_types: true,
@@ -41,7 +41,7 @@ macro_rules! hook_bindings {
                 path: "wit",
                 inline: $wit,
                 world: $world,
-                with: { "baluster:plugin/types@0.1.0": crate::guest::base::baluster::plugin::types },
+                with: { "baluster:plugin/types@0.1.1": crate::guest::base::baluster::plugin::types },
                 generate_all,
                 pub_export_macro: true,
                 export_macro_name: $macro_name,
@@ -56,35 +56,35 @@ hook_bindings!(
     export_redactor,
     "export_redactor",
     "baluster:sdk/redactor",
-    "package baluster:sdk; world redactor { export baluster:plugin/request-redactor@0.1.0; }"
+    "package baluster:sdk; world redactor { export baluster:plugin/request-redactor@0.1.1; }"
 );
 hook_bindings!(
     RequestGuardrail,
     export_request,
     "export_request",
     "baluster:sdk/request",
-    "package baluster:sdk; world request { export baluster:plugin/request-guardrail@0.1.0; }"
+    "package baluster:sdk; world request { export baluster:plugin/request-guardrail@0.1.1; }"
 );
 hook_bindings!(
     AnswerGuardrail,
     export_answer,
     "export_answer",
     "baluster:sdk/answer",
-    "package baluster:sdk; world answer { export baluster:plugin/answer-guardrail@0.1.0; }"
+    "package baluster:sdk; world answer { export baluster:plugin/answer-guardrail@0.1.1; }"
 );
 hook_bindings!(
     ToolPolicy,
     export_tools,
     "export_tools",
     "baluster:sdk/tools",
-    "package baluster:sdk; world tools { export baluster:plugin/tool-policy@0.1.0; }"
+    "package baluster:sdk; world tools { export baluster:plugin/tool-policy@0.1.1; }"
 );
 hook_bindings!(
     ToolCallGuardrail,
     export_calls,
     "export_calls",
     "baluster:sdk/calls",
-    "package baluster:sdk; world calls { export baluster:plugin/tool-call-guardrail@0.1.0; }"
+    "package baluster:sdk; world calls { export baluster:plugin/tool-call-guardrail@0.1.1; }"
 );
 
 /// What the macro knows about a plugin.
@@ -93,7 +93,8 @@ pub trait Export {
     const NAME: &str;
     const VERSION: &str;
     const HOOKS: &[Hook];
-    fn reading() -> Reading;
+    /// The answer guardrail's `READING` and `READS_RESTORED`.
+    fn reading() -> (Reading, bool);
     fn configured() -> &'static LocalKey<OnceCell<Self::Plugin>>;
 }
 
@@ -126,7 +127,11 @@ impl<E: Export> lifecycle::Guest for Component<E> {
         let used = E::HOOKS.iter().filter(|hook| plugin.uses(**hook));
         let hooks = used.map(|hook| interface(*hook).into()).collect();
         E::configured().with(|configured| drop(configured.set(plugin)));
-        let reading = match E::reading() {
+        let (reading, reads_restored) = E::reading();
+        if reads_restored {
+            base::baluster::plugin::call::declare("reads-restored");
+        }
+        let reading = match reading {
             Reading::Incremental => "incremental",
             Reading::Window => "window",
             Reading::Whole => "whole",
@@ -230,7 +235,7 @@ fn add_paths<'a>(segments: impl Iterator<Item = &'a mut Segment>) {
     }
 }
 
-fn lift_segment((index, segment): (usize, types::Segment)) -> Segment {
+pub(crate) fn lift_segment((index, segment): (usize, types::Segment)) -> Segment {
     let role = match &*segment.role.leak() {
         "instructions" => Role::Instructions,
         "system" => Role::System,

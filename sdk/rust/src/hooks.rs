@@ -54,6 +54,9 @@ pub trait AnswerGuardrail: Plugin {
     /// How it reads a stream.
     const READING: Reading = Reading::Window;
 
+    /// It runs last, after masked values are put back. Such a plugin gets no network.
+    const READS_RESTORED: bool = false;
+
     /// Judges the text that has not been released yet.
     fn check_answer(&self, call: &Call, pieces: &[Piece]) -> Result<Review>;
 }

@@ -35,9 +35,13 @@
 
 mod answer;
 mod call;
+mod conversation;
 mod export;
 mod granted;
 mod hooks;
+#[cfg_attr(not(target_arch = "wasm32"), path = "no_host.rs")]
+mod host;
+pub mod http;
 mod keywords;
 mod patterns;
 mod reader;
@@ -56,6 +60,7 @@ pub mod guest;
 
 pub use answer::{Piece, Reading, Review};
 pub use call::{Call, log};
+pub use conversation::{Ending, ToolDefinition, ToolUse, Usage};
 pub use granted::read_list;
 pub use hooks::{
     AnswerGuardrail, Decision, Faults, Hook, Plugin, Redactor, RequestGuardrail, Result, Tool,

@@ -81,7 +81,7 @@ impl Segment {
         Self::new(Role::User, Kind::Text, text)
     }
 
-    /// An edit that replaces a byte range of this segment.
+    /// An edit that replaces a byte range of this segment. An empty range inserts.
     pub fn edit(
         &self,
         range: Range<usize>,
@@ -113,7 +113,9 @@ pub struct Edit {
 /// If a range is out of bounds or inside a character, for which the host fails the plugin.
 pub fn apply(text: &str, edits: &[Edit]) -> String {
     let mut ordered: Vec<&Edit> = edits.iter().collect();
-    ordered.sort_by_key(|edit| (edit.range.start, std::cmp::Reverse(edit.range.end)));
+    ordered.sort_by_key(|Edit { range, .. }| {
+        (range.start, !range.is_empty(), std::cmp::Reverse(range.end))
+    });
     let mut result = String::new();
     let mut copied = 0;
     for edit in ordered {

@@ -37,7 +37,9 @@ pub fn stream<'f>(
         while let Some(edit) = edits.iter().find(|e| e.range.start < cut && cut < e.range.end) {
             cut = edit.range.start;
         }
-        edits.retain(|edit| edit.range.end <= cut);
+        // An insertion at the hold is given again, with the held text.
+        let is_held = cut < piece.segment.text.len();
+        edits.retain(|edit| edit.range.end <= cut && !(is_held && edit.range.start == cut));
         let settled: String = piece.segment.text.drain(..cut).collect();
         client.text += &apply(&settled, &edits);
         client.held.extend(fragment.map(|_| piece.segment.text.len()));

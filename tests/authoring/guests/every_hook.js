@@ -12,12 +12,13 @@ baluster.definePlugin({
   settingsSchema: { properties: { fault: { type: "string" } } },
   reading: "incremental",
 
-  /** @param {{ fault?: string }} settings */
-  configure({ fault }) {
+  /** @param {{ fault?: string, url?: string }} settings */
+  configure({ fault, url = "" }) {
     if (fault === "refuse") throw new baluster.SettingsError("fault: one", "fault: two");
     if (fault === "crash") throw new Error("no start");
     console.log("printed in configure");
-    return {
+    /** @type {import("./vendor/baluster.js").Hooks} */
+    const hooks = {
       *redact(segments) {
         for (const segment of segments) {
           if (segment.text === "outside") yield edit(segment, 0, 99, "far", "");
@@ -30,11 +31,22 @@ baluster.definePlugin({
         for (const { text } of segments) {
           baluster.log("logged in a hook");
           if (text.startsWith("crash")) throw new Error(text);
+          if (text === "send") {
+            const { status, body } = baluster.send("POST", url, { "x-from": "a" }, '{"text": "é"}');
+            baluster.flag(`${status}/${JSON.parse(body).verdict}`);
+          }
           if (text === "forget") return /** @type {any} */ (undefined);
         }
         return baluster.fact("caller") === "guest" ? block("guest", "no guests") : allow();
       },
       checkAnswer(piece) {
+        const ending = baluster.ending();
+        if (piece.text === "report" && ending) {
+          const [[tool], [use]] = [baluster.tools(), baluster.toolUses()];
+          const facts = [baluster.texts().at(-1)?.role, use.name, use.output, tool.schema.type];
+          facts.push(baluster.options().temperature, ending.finish, ending.usage.input_tokens);
+          return baluster.review({ edits: [edit(piece, 6, 6, "report", `: ${facts.join(" ")}`)] });
+        }
         const text = baluster.settled(piece);
         if (text.split(" ").includes("stop")) return block("stop", "it says stop");
         return baluster.review({ holdFrom: text.length });
@@ -44,5 +56,6 @@ baluster.definePlugin({
       checkToolCall: (call) =>
         call.arguments.includes('"/"') ? block("root", "it is the root") : allow(),
     };
+    return url ? { ...hooks, redact: undefined } : hooks;
   },
 });

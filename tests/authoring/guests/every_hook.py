@@ -1,5 +1,6 @@
 """Uses the parts of the Python helper that its template does not. every_hook.toml has the cases."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -26,6 +27,10 @@ class EveryHook(
         if settings.get("fault") == "crash":
             raise ValueError("no start")
         print("printed in configure", flush=True)
+        self.url: str = settings.get("url", "")
+
+    def uses(self, hook: type[baluster.Plugin]) -> bool:
+        return not (self.url and hook is baluster.Redactor)
 
     def redact(self, segments: list[Segment]) -> Iterator[Edit]:
         for segment in segments:
@@ -39,11 +44,21 @@ class EveryHook(
             baluster.log("logged in a hook")
             if segment.text.startswith("crash"):
                 raise ValueError(segment.text)
+            if segment.text == "send":
+                response = baluster.send("POST", self.url, {"x-from": "a"}, '{"text": "é"}')
+                baluster.flag(f"{response.status}/{json.loads(response.body)['verdict']}")
             if segment.text == "forget":
                 return None  # type: ignore[return-value]
         return Block("guest", "no guests") if baluster.fact("caller") == "guest" else Allow()
 
     def check_answer(self, piece: Piece) -> Review | Block:
+        if piece.text == "report" and (ending := baluster.ending()):
+            import shlex  # The build must include it.
+
+            (tool,), (use,) = baluster.tools(), baluster.tool_uses()
+            facts = [baluster.texts()[-1].role, use.name, use.output, tool.schema["type"]]
+            facts += baluster.options()["temperature"], ending.finish, ending.usage["input_tokens"]
+            return Review([piece.edit((6, 6), "report", f": {shlex.join(map(str, facts))}")])
         text = piece.settled()
         return Block("stop", "it says stop") if "stop" in text.split() else Review((), len(text))
 

@@ -134,6 +134,26 @@ impl Api {
         request
     }
 
+    /// Adds a tool call and its result to a request's history, as an agent does.
+    pub fn add_tool_use(self, request: &mut Value, name: &str, arguments: &str, result: &str) {
+        let history = request[self.history_field()].as_array_mut().unwrap();
+        let id = format!("c{}", history.len());
+        history.extend(match self {
+            Self::Chat => [
+                json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}]}),
+                json!({"role": "tool", "tool_call_id": id, "content": result}),
+            ],
+            Self::Responses => [
+                json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}),
+                json!({"type": "function_call_output", "call_id": id, "output": result}),
+            ],
+            Self::Messages => [
+                json!({"role": "assistant", "content": [{"type": "tool_use", "id": id, "name": name, "input": serde_json::from_str::<Value>(arguments).unwrap()}]}),
+                json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": [{"type": "text", "text": result}]}]}),
+            ],
+        });
+    }
+
     /// It counts 11 tokens in and 7 out.
     pub fn answer(self, said: &[Said]) -> Value {
         let whole = said.iter().map(|said| (said, said.fragments().concat()));

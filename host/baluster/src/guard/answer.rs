@@ -21,6 +21,9 @@ impl Guard {
         answer: &mut Json,
         may_call_tools: bool,
     ) -> Result<(), Error> {
+        if may_call_tools && self.may_ask_for_ending() {
+            self.show_facts(&api.answer_facts(answer)?);
+        }
         self.rewrite_document(answer, api.read_answer(answer)).await?;
         for call in api.answer_calls(answer).iter().filter(|_| may_call_tools) {
             self.check_call(api, call).await?;
@@ -55,7 +58,7 @@ impl Guard {
         mut contents: Contents,
     ) -> Result<(), Error> {
         self.record.report().uninspected += self.set_aside(&mut contents);
-        let mut changes = self.rewrite(contents.passages).await?.into_changes();
+        let mut changes = self.rewrite(contents.passages).await?.changes();
         if self.enforces_on_answers() {
             changes.append(&mut contents.copies);
         }
@@ -63,33 +66,43 @@ impl Guard {
         Ok(())
     }
 
-    /// Runs the answer guardrails, and then restores the masks.
+    /// Runs the answer guardrails, restores the masks, and runs those that read restored text.
     pub(crate) async fn rewrite(&mut self, passages: Vec<Passage>) -> Result<Texts, Error> {
         if !self.reads_answers() {
             return Ok(Texts::unread(passages));
         }
         // An answer that is too large to inspect must not fail for the sake of a monitor.
         let spare = (!self.rewrites_answers()).then(|| passages.clone());
-        let (set, mut texts) = match (Texts::new(passages, self.answer_is_json), spare) {
+        let mut texts = match (Texts::new(passages, self.answer_is_json), spare) {
             (Err(_), Some(passages)) => return Ok(Texts::unread(passages)),
-            (texts, _) => (Arc::clone(&self.set), texts?),
+            (texts, _) => texts?,
         };
         if texts.is_empty() {
             return Ok(texts);
         }
-        for (plugin, guardrail) in set.with(|plugin| &plugin.answer_guardrail) {
-            let pieces: Vec<_> = texts.segments().into_iter().map(Piece::whole).collect();
-            if let Some(review) = self.review(plugin, guardrail, &pieces).await? {
-                let edits = self.align(plugin, &texts, review.edits);
-                self.count_edits(plugin, "redact", &edits, |segment| texts.origin(segment));
-                self.edit(plugin, &mut texts, &edits);
-            }
-        }
+        self.edit_answer(&mut texts, false).await?;
         if !self.masks.is_empty() {
             let edits = texts.align(self.masks.restore(&texts.segments()));
             texts.apply(&edits, Editor::Masks);
         }
+        self.edit_answer(&mut texts, true).await?;
         Ok(texts)
+    }
+
+    async fn edit_answer(&mut self, texts: &mut Texts, is_restored: bool) -> Result<(), Error> {
+        let set = Arc::clone(&self.set);
+        for (plugin, guardrail) in set.with(|plugin| &plugin.answer_guardrail) {
+            if guardrail.reads_restored() != is_restored {
+                continue;
+            }
+            let pieces: Vec<_> = texts.segments().into_iter().map(Piece::whole).collect();
+            if let Some(review) = self.review(plugin, guardrail, &pieces).await? {
+                let edits = self.align(plugin, texts, review.edits);
+                self.count_edits(plugin, "redact", &edits, |segment| texts.origin(segment));
+                self.edit(plugin, texts, &edits);
+            }
+        }
+        Ok(())
     }
 
     /// Calls one answer hook, and acts on its verdict. Its edits and holds are valid.
@@ -101,7 +114,7 @@ impl Guard {
     ) -> Result<Option<Review>, Error> {
         let segments: Vec<Segment<'_>> = pieces.iter().map(|piece| piece.segment).collect();
         let checked = async {
-            let mut review = guardrail.check_answer(&self.info, pieces).await?;
+            let mut review = guardrail.check_answer(self.scenes.of(plugin), pieces).await?;
             review.edits = edits::accept(review.edits, &segments)?;
             review.verdict = edits::tidy(review.verdict);
             let valid = |&(piece, offset): &(usize, usize)| {

@@ -1,5 +1,5 @@
-//! Passes streamed texts through the answer guardrails, each on the output of the one before, and
-//! then restores their masks. Each plugin releases what later text cannot change.
+//! Passes streamed texts through the answer guardrails, each on the output of the one before.
+//! Masks are restored before the guardrails that ask for that, or else last. Each plugin releases what later text cannot change.
 
 use std::collections::HashMap;
 
@@ -70,8 +70,35 @@ impl Chain {
             }));
         }
 
-        for (position, (plugin, guardrail)) in plugins().enumerate() {
-            if self.retired.contains(&position) && !plugin.enforces() {
+        self.pass(guard, arrivals, &mut held, false).await?;
+        if !guard.masks.is_empty() {
+            for (arrival, held) in arrivals.iter_mut().zip(&mut held) {
+                held.by_masks.push_str(&arrival.text);
+                arrival.text =
+                    guard.masks.release(&arrival.segment(), &mut held.by_masks, !arrival.ends);
+            }
+        }
+        self.pass(guard, arrivals, &mut held, true).await?;
+
+        let open = arrivals.iter().zip(held).filter(|(arrival, _)| !arrival.ends);
+        self.held.extend(open.map(|(arrival, held)| (arrival.serial, held)));
+        Ok(())
+    }
+
+    /// Passes the texts through the plugins on one side of the restoring.
+    async fn pass(
+        &mut self,
+        guard: &Guard,
+        arrivals: &mut [Arrival],
+        held: &mut [Held],
+        is_restored: bool,
+    ) -> Result<(), Error> {
+        for (position, (plugin, guardrail)) in
+            guard.set.with(|plugin| &plugin.answer_guardrail).enumerate()
+        {
+            if guardrail.reads_restored() != is_restored
+                || self.retired.contains(&position) && !plugin.enforces()
+            {
                 continue;
             }
             let mut own: Vec<_> =
@@ -91,17 +118,6 @@ impl Chain {
                 for (arrival, own) in arrivals.iter_mut().zip(own) {
                     arrival.text.push_str(&std::mem::take(&mut own.held));
                 }
-            }
-        }
-
-        for (arrival, mut held) in arrivals.iter_mut().zip(held) {
-            if !guard.masks.is_empty() {
-                held.by_masks.push_str(&arrival.text);
-                arrival.text =
-                    guard.masks.release(&arrival.segment(), &mut held.by_masks, !arrival.ends);
-            }
-            if !arrival.ends {
-                self.held.insert(arrival.serial, held);
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use baluster_chat::PluginFault;
-use baluster_chat::hooks::{Edit, Kind, Segment, Verdict};
+use baluster_chat::hooks::{Edit, Kind, Segment, Verdict, is_rule_name};
 use baluster_chat::json::Splice;
 
 /// The most edits from one hook call.
@@ -19,18 +19,15 @@ pub(super) fn accept(
     if edits.len() > MAX_EDITS {
         return Err(PluginFault::BadResult(format!("more than {MAX_EDITS} edits")));
     }
-    // The end of a stream can be an empty piece, of which a plugin may replace "all".
-    edits.retain(|edit| {
-        edit.range != (0..0) || segments.get(edit.segment).is_none_or(|it| !it.text.is_empty())
-    });
+    edits.retain(|edit| edit.range.start != edit.range.end || !edit.replacement.is_empty());
     for edit in &edits {
         check_rule(&edit.rule)?;
         let bad = |problem: &str| Err(PluginFault::BadResult(format!("an edit {problem}")));
         let Some(segment) = segments.get(edit.segment) else {
             return bad("to a segment that does not exist");
         };
-        if edit.range.is_empty() || edit.range.end > segment.text.len() {
-            return bad("whose range is empty or out of bounds");
+        if edit.range.start > edit.range.end || edit.range.end > segment.text.len() {
+            return bad("whose range is backwards or out of bounds");
         }
         if segment.text.get(edit.range.clone()).is_none() {
             return bad("that splits a character; offsets count UTF-8 bytes");
@@ -41,9 +38,11 @@ pub(super) fn accept(
 }
 
 /// Sorts edits and merges those that overlap: the one that starts first, and then the longest,
-/// gives the rule and replacement for them all.
+/// gives the rule and replacement for them all. An insertion at the edge of a replacement stays.
 pub(super) fn merge(mut edits: Vec<Edit>) -> Vec<Edit> {
-    edits.sort_by_key(|edit| (edit.segment, edit.range.start, Reverse(edit.range.end)));
+    edits.sort_by_key(|edit| {
+        (edit.segment, edit.range.start, !edit.range.is_empty(), Reverse(edit.range.end))
+    });
     edits.dedup_by(|next, kept| {
         let overlaps = next.segment == kept.segment && next.range.start < kept.range.end;
         if overlaps {
@@ -57,7 +56,7 @@ pub(super) fn merge(mut edits: Vec<Edit>) -> Vec<Edit> {
 pub(super) fn tidy(mut verdict: Verdict) -> Verdict {
     if let Verdict::Block { rule, reason } = &mut verdict {
         // A block stands even with a bad name: as a failure, `on_error = "allow"` would skip it.
-        if check_rule(rule).is_err() {
+        if !is_rule_name(rule) {
             *rule = "unnamed".into();
         }
         *reason = reason[..reason.floor_char_boundary(MAX_REASON)].replace(char::is_control, " ");
@@ -66,8 +65,7 @@ pub(super) fn tidy(mut verdict: Verdict) -> Verdict {
 }
 
 fn check_rule(rule: &str) -> Result<(), PluginFault> {
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.:/[]".contains(&byte);
-    if (1..=64).contains(&rule.len()) && rule.bytes().all(allowed) {
+    if is_rule_name(rule) {
         return Ok(());
     }
     Err(PluginFault::BadResult(

@@ -59,7 +59,10 @@ impl HoldBack {
             if let Some(json) = self.json.as_ref().filter(|_| !ends) {
                 hold = json.last_cut(&self.held, hold);
             }
-            let (settled, open) = edits.split_at(edits.partition_point(|it| it.range.end <= hold));
+            // The plugin gives an insertion at the hold again, when it is offered the held text.
+            let waits =
+                |it: &Edit| it.range.end > hold || it.range.start == hold && hold < self.held.len();
+            let (settled, open) = edits.split_at(edits.partition_point(|it| !waits(it)));
             edits = settled;
             match open.first().filter(|edit| edit.range.start < hold) {
                 Some(cut) => hold = cut.range.start,

@@ -10,6 +10,8 @@ mod masks;
 mod offer;
 mod probe;
 pub(crate) mod request;
+mod scenes;
+mod showing;
 pub(crate) mod stream;
 mod texts;
 mod tools;
@@ -26,6 +28,7 @@ use opentelemetry::KeyValue;
 
 use self::masks::Masks;
 use self::probe::HookCall;
+use self::scenes::Scenes;
 use self::texts::{Editor, Texts};
 use crate::deadline::Deadline;
 use crate::findings::Place;
@@ -46,7 +49,7 @@ pub(crate) struct Guardrails {
 pub(crate) struct Guard {
     guardrails: Arc<Guardrails>,
     set: Arc<PluginSet>,
-    info: CallInfo,
+    scenes: Scenes,
     record: Record,
     masks: Masks,
     /// The tools that the provider sees.
@@ -95,7 +98,7 @@ impl Guard {
             login: Vec::new(),
             guardrails: Arc::clone(guardrails),
             set,
-            info,
+            scenes: Scenes::new(info),
             record: record.clone(),
             masks: Masks::default(),
             offered: Vec::new(),
@@ -139,16 +142,30 @@ impl Guard {
             KeyValue::new("plugin", Arc::clone(&plugin.summary.name)),
         ];
         self.guardrails.metrics.plugin_duration.record(began.elapsed().as_secs_f64(), &attributes);
+        let info = self.scenes.of(plugin);
+        let flags = info.scene.take_flags();
         let fault = match result {
-            Ok(value) => return Ok(Some(value)),
+            Ok(value) => {
+                flags.iter().for_each(|(rule, score)| self.note_flag(plugin, rule, *score));
+                return Ok(Some(value));
+            }
             Err(fault) => fault,
         };
         // Otherwise anyone who can cause load or send padding could switch a guardrail off.
         let may_skip = plugin.enforces()
             && plugin.summary.skipped_on_error
             && fault != PluginFault::Overloaded
-            && !Box::pin(call.is_too_much_for(plugin, &self.info)).await;
+            && !Box::pin(call.is_too_much_for(plugin, info)).await;
         self.note_failure(plugin, fault, may_skip).map(|()| None)
+    }
+
+    /// A stream calls a hook many times, so a rule is counted once for each call.
+    fn note_flag(&self, plugin: &Plugin, rule: &str, score: f64) {
+        if self.record.report().findings.flag(&plugin.summary.name, rule, score) {
+            let metrics = &self.guardrails.metrics;
+            let [mode, name, _] = labels(plugin, "", "");
+            metrics.plugin_flags.add(1, &[mode, name, metrics.rule(rule)]);
+        }
     }
 
     /// Records a failure, and returns it unless the call goes on without the plugin.
@@ -206,8 +223,12 @@ impl Guard {
     ) {
         let metrics = &self.guardrails.metrics;
         let place = |edit: &Edit| Place::from(origin(edit.segment));
-        for alike in edits.chunk_by(|a, b| a.rule == b.rule && place(a) == place(b)) {
-            let (rule, count) = (&alike[0].rule, alike.len());
+        let action =
+            |edit: &Edit| if edit.range.is_empty() && action != "keep" { "insert" } else { action };
+        for alike in edits
+            .chunk_by(|a, b| a.rule == b.rule && place(a) == place(b) && action(a) == action(b))
+        {
+            let (rule, action, count) = (&alike[0].rule, action(&alike[0]), alike.len());
             let [mode, name, kind] = labels(plugin, "action", action);
             metrics.plugin_edits.add(count as u64, &[mode, name, kind, metrics.rule(rule)]);
             self.record.report().findings.add(

@@ -15,6 +15,8 @@ pub(super) struct Offer {
     /// Those that are still in the request.
     pub(super) tools: Vec<OfferedTool>,
     pub(super) adjusted: Vec<Adjustment>,
+    /// The names of the removed tools that a confirmation would have kept.
+    pub(super) unconfirmed: Vec<String>,
 }
 
 impl Offer {
@@ -42,6 +44,13 @@ impl Offer {
     /// Removes the tools that are denied or not confirmed, and says whether there were any.
     pub(super) fn decide(&mut self, call: &mut Call, decisions: Vec<Decision>) -> bool {
         let confirmed: HashSet<_> = call.confirmed_tools.iter().collect();
+        let named = |wanted: Decision| {
+            let tools = self.tools.iter().zip(&decisions).filter(move |(_, it)| **it == wanted);
+            tools.map(|(tool, _)| &tool.name)
+        };
+        let mut settled: HashSet<_> = named(Decision::Deny).chain(&call.confirmed_tools).collect();
+        self.unconfirmed =
+            named(Decision::Confirm).filter(|name| settled.insert(name)).cloned().collect();
         let removed = self.remove(|at, tool| match decisions[at] {
             Decision::Allow => false,
             Decision::Confirm => !confirmed.contains(&tool.name),

@@ -4,7 +4,7 @@
 //! again on a short start of it. If it handles that, the size made it fail, and it is not skipped.
 
 use baluster_chat::ToolCall;
-use baluster_chat::hooks::{CallInfo, OfferedTool, Piece, Segment};
+use baluster_chat::hooks::{CallInfo, OfferedTool, Piece, Scene, Segment};
 use baluster_sandbox::Hook;
 
 use super::edits;
@@ -31,10 +31,15 @@ impl<'a> HookCall<'a> {
     /// Whether a failure of this call may be due to its size.
     pub(super) async fn is_too_much_for(self, plugin: &Plugin, info: &CallInfo) -> bool {
         let arguments = self.tool_call.map_or("", |call| &call.arguments);
-        let bytes = arguments.len() + self.segments.iter().map(|it| it.text.len()).sum::<usize>();
+        let conversation = if plugin.reads_conversation { info.scene.bytes() } else { 0 };
+        let bytes = conversation
+            + arguments.len()
+            + self.segments.iter().map(|it| it.text.len()).sum::<usize>();
         let is_large =
             bytes > SMALL_BYTES || self.segments.len().max(self.tools.len()) > SMALL_COUNT;
-        is_large && self.succeeds_when_short(plugin, info).await
+        let mut without_conversation = info.clone();
+        without_conversation.scene = Scene::default();
+        is_large && self.succeeds_when_short(plugin, &without_conversation).await
     }
 
     async fn succeeds_when_short(self, plugin: &Plugin, info: &CallInfo) -> bool {

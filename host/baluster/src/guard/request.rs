@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use baluster_chat::api::{Contents, Origin, Passage, write_back};
 use baluster_chat::hooks::{Decision, OfferedTool};
-use baluster_chat::wire::Call;
-use baluster_chat::{Adjustment, Error, Role};
+use baluster_chat::json::Json;
+use baluster_chat::wire::{AnyApi, Call};
+use baluster_chat::{Adjustment, Error, Role, object};
 use baluster_sandbox::Hook;
 
 use super::offer::Offer;
 use super::probe::HookCall;
+use super::scenes::Version;
 use super::texts::Texts;
 use super::{Guard, edits, masks};
 use crate::plugins::Plugin;
@@ -24,6 +26,10 @@ pub(crate) trait Subject: Send {
 
     /// The text, in the order that the model reads it.
     fn read(&self) -> Contents;
+
+    /// For plugins that read the conversation: the API, a copy of the request that the text was
+    /// read from, and the options that every API has.
+    fn document(&self) -> (AnyApi, Json, Json);
 }
 
 struct CallUnderGuard<'a> {
@@ -53,6 +59,17 @@ impl Subject for CallUnderGuard<'_> {
         });
         contents
     }
+
+    fn document(&self) -> (AnyApi, Json, Json) {
+        let (call, api) = (&*self.call, self.call.api());
+        let options = object! {
+            "api": api.name(),
+            "stream": call.target.stream,
+            "json": api.asks_for_json(&call.body),
+            "max_output_tokens": call.output_limit,
+        };
+        (api, call.body.clone(), options)
+    }
 }
 
 impl Guard {
@@ -72,11 +89,12 @@ impl Guard {
         let inspected = self.inspect_request(&mut subject).await;
         let CallUnderGuard { call, offer } = subject;
         self.record.report().adjustments.extend(offer.adjusted);
+        self.record.report().unconfirmed_tools = offer.unconfirmed;
         self.offered = offer.tools;
         let (texts, rewritten) = inspected?;
 
         let instructions = call.instructions.take().and(texts.first().cloned());
-        write_back(&mut call.body, texts.into_changes());
+        write_back(&mut call.body, texts.changes());
         // A provider that binds reasoning to the history before it would reject what follows.
         let blocks =
             rewritten.map_or(0, |at| api.drop_bound_reasoning(&mut call.body, at as usize + 1));
@@ -96,20 +114,31 @@ impl Guard {
         subject: &mut impl Subject,
     ) -> Result<(Texts, Option<u32>), Error> {
         let (mut texts, mut uninspected) = self.read(subject)?;
+        self.show_request(Version::Sent, subject, &texts);
         if !subject.tools().is_empty() {
             let decisions = self.judge_tools(subject.tools(), &texts.segments()).await?;
             if subject.decide(decisions) {
                 (texts, uninspected) = self.read(subject)?;
+                self.show_request(Version::Sent, subject, &texts);
             }
         }
         self.record.report().uninspected += uninspected;
         let rewritten = self.redact(&mut texts).await?;
+        self.show_request(Version::Redacted, subject, &texts);
         for plugin in &self.set.plugins {
             if !plugin.summary.is_candidate {
                 self.check_request(plugin, &texts).await?;
             }
         }
         Ok((texts, rewritten))
+    }
+
+    /// For an answer that is checked with no request but its options and tools. Those have not been
+    /// redacted, so a plugin with a network grant finds none.
+    pub(crate) fn show_without_inspecting(&mut self, subject: &impl Subject) -> Result<(), Error> {
+        let (texts, _) = self.read(subject)?;
+        self.show_request(Version::Sent, subject, &texts);
+        Ok(())
     }
 
     fn read(&self, subject: &impl Subject) -> Result<(Texts, usize), Error> {
@@ -142,26 +171,36 @@ impl Guard {
     ) -> Result<Option<u32>, Error> {
         let Some(redactor) = &plugin.redactor else { return Ok(None) };
         let segments = texts.segments();
-        let redaction =
-            async { edits::accept(redactor.redact(&self.info, &segments).await?, &segments) };
+        let redaction = async {
+            edits::accept(redactor.redact(self.scenes.of(plugin), &segments).await?, &segments)
+        };
         let call = HookCall::on(Hook::RequestRedactor, &segments);
         let Some(edits) = self.run_hook(plugin, call, redaction).await? else { return Ok(None) };
 
         let mut edits = self.align(plugin, texts, edits);
         let key =
             self.set.mask_key.as_ref().filter(|_| plugin.summary.restores && plugin.enforces());
+        // An insertion hides no value, so it is made as it is.
+        let mut insertions = Vec::new();
         if key.is_some() {
+            insertions.extend(edits.extract_if(.., |edit| edit.range.is_empty()));
             edits = texts.align(masks::add_occurrences(&segments, edits)?);
         }
         let action = if plugin.summary.restores { "mask" } else { "redact" };
         self.count_edits(plugin, action, &edits, |segment| texts.origin(segment));
+        self.count_edits(plugin, action, &insertions, |segment| texts.origin(segment));
 
         let mut changed = Vec::new();
         if let Some(key) = key {
             // Masking a restored value again gives back what the model wrote, so only a new one counts.
             let owner =
-                [self.info.caller_name().unwrap_or_default().as_bytes(), &self.login].concat();
+                [self.scenes.sent.caller_name().unwrap_or_default().as_bytes(), &self.login]
+                    .concat();
             (edits, changed) = self.masks.mask(key, &owner, &segments, &edits)?;
+            if !insertions.is_empty() {
+                changed.extend(insertions.iter().map(|edit| edit.segment));
+                edits = edits::merge([edits, insertions].concat());
+            }
         } else if plugin.enforces() {
             changed.extend(edits.iter().map(|edit| edit.segment));
         }
@@ -175,7 +214,7 @@ impl Guard {
     async fn check_request(&self, plugin: &Plugin, texts: &Texts) -> Result<(), Error> {
         let Some(guardrail) = &plugin.request_guardrail else { return Ok(()) };
         let segments = texts.segments();
-        let check = guardrail.check_request(&self.info, &segments);
+        let check = guardrail.check_request(self.scenes.of(plugin), &segments);
         let verdict =
             self.run_hook(plugin, HookCall::on(Hook::RequestGuardrail, &segments), check).await?;
         verdict.map_or(Ok(()), |verdict| self.act_on_verdict(plugin, &edits::tidy(verdict)))

@@ -115,7 +115,9 @@ impl Texts {
             let (at, part) = self.index[edit.segment];
             self.entries[at].document.as_ref().is_some_and(|document| document.is_outline(part))
         };
-        let moving: Vec<_> = edits.extract_if(.., in_outline).collect();
+        // An outline only repeats the values, each of which has had its own insertions.
+        let moving: Vec<_> =
+            edits.extract_if(.., in_outline).filter(|edit| !edit.range.is_empty()).collect();
         for alike in moving.chunk_by(|a, b| a.segment == b.segment) {
             let (at, outline) = self.index[alike[0].segment];
             let Entry { passage, document: Some(document), .. } = &self.entries[at] else {
@@ -182,14 +184,18 @@ impl Texts {
         self.entries.into_iter().map(|entry| entry.passage)
     }
 
+    pub(super) fn passages(&self) -> impl Iterator<Item = &Passage> {
+        self.entries.iter().map(|entry| &entry.passage)
+    }
+
     pub(crate) fn first(&self) -> Option<&Passage> {
         self.entries.first().map(|entry| &entry.passage)
     }
 
     /// What writes the edits back into the document that the passages were read from.
-    pub(crate) fn into_changes(self) -> Vec<Change> {
-        let edited = self.entries.into_iter().filter(|entry| entry.edited);
-        edited.map(|entry| entry.passage.into_change()).collect()
+    pub(crate) fn changes(&self) -> Vec<Change> {
+        let edited = self.entries.iter().filter(|entry| entry.edited);
+        edited.map(|entry| entry.passage.clone().into_change()).collect()
     }
 }
 

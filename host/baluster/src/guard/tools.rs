@@ -1,12 +1,11 @@
 //! Judges the tools that a request offers, and the calls that an answer makes.
 
-use baluster_chat::api::{Api, ModelCall, Origin, Passage};
-use baluster_chat::hooks::{Decision, Kind, OfferedTool, Segment};
+use baluster_chat::api::{Api, ModelCall};
+use baluster_chat::hooks::{Decision, OfferedTool, Segment};
 use baluster_chat::{Block, Error, ToolCall};
 use baluster_sandbox::Hook;
 
 use super::probe::HookCall;
-use super::texts::{Editor, Texts};
 use super::{Guard, edits, labels};
 use crate::record::HOST;
 
@@ -23,7 +22,7 @@ impl Guard {
                 .run_hook(
                     plugin,
                     HookCall { tools, ..HookCall::on(Hook::ToolPolicy, segments) },
-                    policy.judge_tools(&self.info, tools, segments),
+                    policy.judge_tools(self.scenes.of(plugin), tools, segments),
                 )
                 .await?
             else {
@@ -81,17 +80,23 @@ impl Guard {
     }
 
     /// Checks a complete call, whose arguments are as the client will get them.
-    pub(super) async fn check_call(&self, api: &dyn Api, call: &ModelCall) -> Result<(), Error> {
+    pub(super) async fn check_call(
+        &mut self,
+        api: &dyn Api,
+        call: &ModelCall,
+    ) -> Result<(), Error> {
         self.check_offered(api, call, true)?;
-        if call.run_by_provider { Ok(()) } else { self.check_arguments(&call.call).await }
+        if !call.run_by_provider {
+            self.check_arguments(&call.call).await?;
+        }
+        self.show_call(call)
     }
 
     pub(crate) async fn check_arguments(&self, call: &ToolCall) -> Result<(), Error> {
         for (plugin, guardrail) in self.set.with(|plugin| &plugin.tool_call_guardrail) {
-            let concealed = (plugin.summary.networked && !self.masks.is_empty())
-                .then(|| self.conceal(call))
-                .transpose()?;
-            let check = guardrail.check_tool_call(&self.info, concealed.as_ref().unwrap_or(call));
+            let concealed = plugin.summary.networked.then(|| self.conceal(call)).transpose()?;
+            let check = guardrail
+                .check_tool_call(self.scenes.of(plugin), concealed.as_ref().unwrap_or(call));
             if let Some(verdict) = self
                 .run_hook(
                     plugin,
@@ -107,13 +112,5 @@ impl Guard {
             }
         }
         Ok(())
-    }
-
-    fn conceal(&self, call: &ToolCall) -> Result<ToolCall, Error> {
-        let arguments = Passage::new(Origin::ANSWER.of(Kind::ToolArguments), &*call.arguments);
-        let mut texts = Texts::new(vec![arguments], false)?;
-        let edits = texts.align(self.masks.conceal(&texts.segments())?);
-        texts.apply(&edits, Editor::Masks);
-        Ok(ToolCall::new(&call.id, &call.name, texts.first().map_or("", |passage| &passage.text)))
     }
 }

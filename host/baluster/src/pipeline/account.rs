@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use baluster_chat::Error;
-use baluster_chat::api::{Api, Frame};
+use baluster_chat::api::{Api, Facts, Frame};
 use baluster_chat::json::Json;
 use baluster_chat::wire::{Body, Reply};
 
@@ -39,6 +39,11 @@ impl Account {
             outcome: Outcome::default(),
             assembled: Json::Null,
         }
+    }
+
+    /// What the answer has said of itself so far.
+    pub(super) fn facts(&self) -> &Facts {
+        &self.outcome.facts
     }
 
     /// Takes what there is to know from a buffered answer or an error.

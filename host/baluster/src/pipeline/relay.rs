@@ -117,22 +117,23 @@ impl Relay {
                 Ok(batch) => batch,
                 Err(error) => {
                     self.account.note_failure(&*self.api, &error);
+                    match self.guard.give_up_on_ending().await {
+                        Ok(batch) => _ = self.send(batch, false, sender).await,
+                        Err(refusal) => return Stop::Refused(refusal),
+                    }
                     return Stop::Failed(self.guard.inspect_error(error).await);
                 }
             };
 
             // Knowing that these are the last events saves the plugins a round.
             let is_last = matches!(Pin::new(&mut *source).peek().now_or_never(), Some(None));
-            let mut batch = match self.inspect(batch, is_last).await {
+            let batch = match self.inspect(batch, is_last).await {
                 Ok(batch) => batch,
                 Err(error) => return Stop::Refused(error),
             };
             // An empty batch is a sign of life, which tells a client that held text is on its way.
             let is_sign_of_life = batch.is_empty() && !is_last;
-            batch.retain_mut(|frame| !self.hides_usage || self.api.hide_usage(frame));
-            self.replier.iter_mut().for_each(|replier| replier.note_sent(&batch));
-            if (is_sign_of_life || !batch.is_empty()) && sender.send(Ok(Some(batch))).await.is_err()
-            {
+            if !self.send(batch, is_sign_of_life, sender).await {
                 return Stop::ReaderLeft;
             }
             if is_last {
@@ -141,11 +142,23 @@ impl Relay {
         }
     }
 
+    /// Says whether the reader is still there.
+    async fn send(
+        &mut self,
+        mut batch: Vec<Frame>,
+        even_if_empty: bool,
+        sender: &Sender<Message>,
+    ) -> bool {
+        batch.retain_mut(|frame| !self.hides_usage || self.api.hide_usage(frame));
+        self.replier.iter_mut().for_each(|replier| replier.note_sent(&batch));
+        batch.is_empty() && !even_if_empty || sender.send(Ok(Some(batch))).await.is_ok()
+    }
+
     /// Has the guard inspect a batch, and keeps the call's share of the memory up to date.
     async fn inspect(&mut self, batch: Vec<Frame>, is_last: bool) -> Result<Vec<Frame>, Error> {
         // With no event yet, the share is still for the bytes of one that is arriving.
         let has_events = !batch.is_empty();
-        let released = self.guard.inspect(batch, is_last).await?;
+        let released = self.guard.inspect(batch, is_last.then(|| self.account.facts())).await?;
         if has_events && !is_last {
             let leaving: usize = released.iter().map(|frame| frame.data.encoded_len()).sum();
             let held = self.guard.held_bytes() + self.account.assembled_bytes();

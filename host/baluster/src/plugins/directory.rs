@@ -96,7 +96,8 @@ pub(crate) fn fingerprint(settings: &Settings) -> Fingerprint {
     {
         let table = source.manifest.as_ref().and_then(|text| text.parse::<toml::Table>().ok());
         let table = table.unwrap_or_default();
-        paths.extend(table.get("component").and_then(|path| Some(source.resolve(path.as_str()?))));
+        let named = ["component", "signed_by"].map(|key| table.get(key)?.as_str());
+        paths.extend(named.into_iter().flatten().map(|path| source.resolve(path)));
         let granted = table.get("grants").and_then(|grants| grants.get("read")?.as_array());
         for folder in granted.into_iter().flatten().filter_map(toml::Value::as_str) {
             // The audit log changes with every call.

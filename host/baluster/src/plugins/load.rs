@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 
+use super::component::Component;
 use super::manifest::Manifest;
 use super::{Plugin, PluginNote, PluginSet, Source, directory};
 use crate::settings::Secrets;
@@ -107,19 +108,28 @@ impl Loader {
         settings: &Settings,
         previous: &PluginSet,
     ) -> Result<Plugin, Faults> {
-        let Manifest { mut summary, scope, canonical, mut options, component, component_file } =
-            manifest;
+        let Manifest { mut summary, scope, canonical, mut options, component } = manifest;
+        let file =
+            if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
+        let mut faults = Faults::default();
+        let (component, component_file) = match component {
+            Component::Local(bytes, path) => (bytes, path),
+            Component::Remote(remote) => match remote.fetch().await {
+                Ok(bytes) => (bytes.into(), None),
+                Err(problem) => {
+                    faults.add(file, "component", problem);
+                    return Err(faults);
+                }
+            },
+        };
         let same = previous.plugins.iter().find(|plugin| plugin.source.as_ref() == Some(&source));
         if let Some(same) = same
             && same.summary.digest == Some(hex::encode(Sha256::digest(&component)))
         {
             return Ok(Plugin::clone(same));
         }
-        let file =
-            if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
         let reads_files = !options.read.is_empty();
         options.listener = Some(self.listener(&summary.name, settings.development));
-        let mut faults = Faults::default();
         let loaded = if self.afresh {
             baluster_sandbox::Plugin::load_afresh(component, options).await
         } else {
@@ -161,6 +171,7 @@ impl Loader {
             answer_guardrail: active(Hook::AnswerGuardrail).map(|hook| hook as _),
             tool_policy: active(Hook::ToolPolicy).map(|hook| hook as _),
             tool_call_guardrail: active(Hook::ToolCallGuardrail).map(|hook| hook as _),
+            reads_conversation: profile.description.reads_conversation(),
             source: (!reads_files).then(|| source.clone()),
         })
     }

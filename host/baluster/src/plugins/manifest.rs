@@ -1,15 +1,13 @@
 //! A plugin's `NAME.toml`.
 
-use std::borrow::Cow;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use baluster_chat::hooks::Reading;
 use baluster_sandbox::{HttpGrant, Options, ReadGrant};
 use bytesize::ByteSize;
-use sha2::{Digest, Sha256};
 use url::Url;
 
+use super::component::Component;
 use super::scope::Scope;
 use super::{DEFAULT_WINDOW, Mode, PluginSummary, Source};
 use crate::Faults;
@@ -23,9 +21,7 @@ pub(super) struct Manifest {
     /// The file without its comments and layout.
     pub(super) canonical: String,
     pub(super) options: Options,
-    pub(super) component: Cow<'static, [u8]>,
-    /// Absent for a bundled component.
-    pub(super) component_file: Option<PathBuf>,
+    pub(super) component: Component,
 }
 
 impl Manifest {
@@ -81,51 +77,8 @@ impl Manifest {
             ..PluginSummary::default()
         };
         let scope = Scope::read(keys);
-        let (named, pinned) = (keys.text("component"), keys.text("sha256"));
-        let (component, component_file) = find_component(source, named)
-            .map_err(|problem| keys.fault("component", problem))
-            .ok()?;
-        if let Some(pinned) = pinned {
-            let digest = hex::encode(Sha256::digest(&component));
-            if !pinned.trim().eq_ignore_ascii_case(&digest) {
-                keys.fault("sha256", format!("does not match the component, whose digest is {digest}; restore the file, or pin that digest if you trust it"));
-            }
-        }
-        Some(Self { summary, scope, canonical, options, component, component_file })
+        Some(Self { summary, scope, canonical, options, component: Component::read(keys, source)? })
     }
-}
-
-fn find_component(
-    source: &Source,
-    named: Option<String>,
-) -> Result<(Cow<'static, [u8]>, Option<PathBuf>), String> {
-    let bundled = baluster_bundled::COMPONENTS;
-    let offer = || bundled.map(|(name, _)| format!("\"bundled:{name}\"")).join(", ");
-    let path = match (&named, &source.beside) {
-        (Some(named), _) => match named
-            .split_once(':')
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bundled"))
-        {
-            Some((_, wanted)) => {
-                let found = bundled.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
-                return found
-                    .map(|(_, bytes)| (bytes.into(), None))
-                    .ok_or_else(|| format!("{named:?} is not one of {}", offer()));
-            }
-            None => source.resolve(named),
-        },
-        (None, Some(beside)) => beside.clone(),
-        (None, None) => {
-            return Err(format!(
-                "is missing, and so is {}.wasm; add that file, or name a path or one of {}",
-                source.name,
-                offer()
-            ));
-        }
-    };
-    let bytes =
-        fs::read(&path).map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
-    Ok((bytes.into(), Some(path)))
 }
 
 fn http_grant(keys: &mut Keys<'_>, secrets: &Secrets) -> Option<HttpGrant> {

@@ -1,8 +1,10 @@
 //! The plugins in force: read from a directory, loaded into the sandbox, and swapped as one set.
 
+mod component;
 mod directory;
 mod load;
 mod manifest;
+mod remote;
 mod scope;
 
 use std::sync::Arc;
@@ -89,6 +91,8 @@ pub(crate) struct Plugin {
     pub(crate) answer_guardrail: Option<Arc<dyn AnswerGuardrail>>,
     pub(crate) tool_policy: Option<Arc<dyn ToolPolicy>>,
     pub(crate) tool_call_guardrail: Option<Arc<dyn ToolCallGuardrail>>,
+    /// It can ask for the conversation. Native code always can.
+    pub(crate) reads_conversation: bool,
     /// What it was loaded from, if a reload that finds the same may keep it.
     source: Option<Source>,
 }
@@ -96,7 +100,7 @@ pub(crate) struct Plugin {
 impl Plugin {
     /// A host's own implementation of one hook.
     pub(crate) fn native(name: &str, hook: Hook, implement: impl FnOnce(&mut Self)) -> Self {
-        let mut plugin = Self::default();
+        let mut plugin = Self { reads_conversation: true, ..Self::default() };
         implement(&mut plugin);
         plugin.summary.name = name.into();
         plugin.summary.hooks.push(hook.as_str());

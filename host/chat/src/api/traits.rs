@@ -3,12 +3,13 @@
 use super::contents::{Contents, TextId};
 use super::event::{EventNotes, Frame};
 use super::facts::Facts;
+use super::history::{ToolDefinition, ToolStep, options_among};
 use super::limits::OutputCap;
 use super::operation::Target;
 use super::tools::{ModelCall, ToolFilter};
 use crate::hooks::OfferedTool;
 use crate::json::Json;
-use crate::{Adjustment, Error, Usage};
+use crate::{Adjustment, Error, Role, Usage};
 
 /// One vendor's API. Whatever implements it is also a [`Codec`](crate::wire::Codec), which is how
 /// a call names it.
@@ -74,6 +75,26 @@ pub trait Requests {
     /// the caller's and the provider's for the model.
     fn decode_request(&self, _request: &mut Json, _names: &[&str]) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// The tool calls and results in the history, in order. The default gives each result with no
+    /// call, so that plugins know it as that of an unknown tool.
+    fn read_history(&self, request: &Json) -> Vec<ToolStep> {
+        let passages = self.read_request(request).passages.into_iter();
+        let results = passages.filter(|passage| passage.origin.role == Role::Tool);
+        results
+            .map(|it| ToolStep::Result { id: String::new(), text: it.text.as_str().into() })
+            .collect()
+    }
+
+    /// The tools that the client describes.
+    fn read_tools(&self, _request: &Json) -> Vec<ToolDefinition> {
+        Vec::new()
+    }
+
+    /// The options that plugins may read, with [`options_among`]. None may hold a credential.
+    fn read_options(&self, request: &Json) -> Json {
+        options_among(request, &["tool_choice"])
     }
 
     /// Whether the answer's text is to be a JSON document.

@@ -2,9 +2,9 @@
 
 use crate::api::{
     Answers, Api, Contents, EventNotes, Facts, Field, Frame, ModelCall, Origin, OutputCap,
-    Requests, Rule, Scope, Streams, ToolFilter, check_shape, offer, remove_fields,
+    Requests, Rule, Scope, Streams, ToolFilter, ToolStep, check_shape, offer, remove_fields,
 };
-use crate::hooks::Kind;
+use crate::hooks::{Kind, ToolDefinition};
 use crate::json::Json;
 use crate::wire::Dialect;
 use crate::{Adjustment, Answer, Error, Event, Request, Role, Usage, object};
@@ -46,6 +46,10 @@ fn event(field: &Field<'_>) -> Rule {
         (_, "answer") => Rule::object(document),
         _ => Rule::UNKNOWN,
     }
+}
+
+fn call_of(part: &Json) -> ModelCall {
+    ModelCall::for_client(part["id"].text(), part["name"].text(), &part["arguments"])
 }
 
 pub(super) fn frame_of(event: Event) -> Result<Frame, Error> {
@@ -103,6 +107,24 @@ impl Requests for Native {
         request.set("instructions", instructions);
     }
 
+    fn read_history(&self, request: &Json) -> Vec<ToolStep> {
+        let parts = request["messages"].items().iter().flat_map(|message| message["parts"].items());
+        let step = |part: &Json| match part["type"].text() {
+            "tool_call" => Some(ToolStep::Call(call_of(part).call)),
+            "tool_result" => Some(ToolStep::Result {
+                id: part["call_id"].text().into(),
+                text: part["text"].text().into(),
+            }),
+            _ => None,
+        };
+        parts.filter_map(step).collect()
+    }
+
+    fn read_tools(&self, request: &Json) -> Vec<ToolDefinition> {
+        let tools = request["tools"].items().iter();
+        tools.filter_map(|tool| ToolDefinition::read(tool, "parameters")).collect()
+    }
+
     fn asks_for_json(&self, request: &Json) -> bool {
         !request["schema"].is_null()
     }
@@ -124,11 +146,7 @@ impl Answers for Native {
     fn answer_calls(&self, answer: &Json) -> Vec<ModelCall> {
         let calls =
             answer["parts"].items().iter().filter(|part| part["type"].text() == "tool_call");
-        calls
-            .map(|call| {
-                ModelCall::for_client(call["id"].text(), call["name"].text(), &call["arguments"])
-            })
-            .collect()
+        calls.map(call_of).collect()
     }
 
     fn text_answer(&self, model: &str, text: &str, usage: Usage) -> Json {

@@ -5,11 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::bail;
-use baluster::hooks::OfferedTool;
+use baluster::hooks::{Ending, OfferedTool};
 use baluster::{Caller, Role, Sample, ToolCall};
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use super::conversation::{self, Definition, Entry};
 use super::expect::{Expect, Verdict};
 use super::subject;
 
@@ -43,6 +44,10 @@ struct Written {
     name: Option<String>,
     settings: Table,
     grants: Table,
+    messages: Vec<Entry>,
+    tools: Vec<Definition>,
+    options: serde_json::Map<String, serde_json::Value>,
+    ending: Option<Ending>,
     input: Option<String>,
     role: Option<Role>,
     answer: bool,
@@ -64,7 +69,6 @@ struct WrittenCaller {
 #[serde(deny_unknown_fields)]
 struct WrittenCall {
     name: String,
-    /// A string is passed as it is, so that a case can hold invalid JSON.
     arguments: Value,
 }
 
@@ -104,9 +108,13 @@ pub(super) fn enter(path: &Path) -> anyhow::Result<Vec<Case>> {
 impl Written {
     /// Why the case would check less than it seems to.
     fn mistake(&self) -> Option<&'static str> {
-        let Expect { verdict, text, rule, matched, tools, fault } = &self.expect;
-        let allowed = text.is_some() || !tools.is_empty();
-        let judged = allowed || verdict.is_some() || rule.is_some() || matched.is_some();
+        let Expect { verdict, text, rule, matched, tools, fault, flags, messages, arguments } =
+            &self.expect;
+        let allowed = self.expect.needs_no_block();
+        let judged =
+            allowed || verdict.is_some() || rule.is_some() || matched.is_some() || flags.is_some();
+        let has_subject =
+            !(tools.is_empty() && self.tool_calls.is_empty() && self.messages.is_empty());
         let blocked = *verdict == Some(Verdict::Block);
         let input = self.input.as_deref();
         let mistakes = [
@@ -114,9 +122,18 @@ impl Written {
             (judged && fault.is_some(), "expects a fault and a result; remove one"),
             (blocked && allowed, "expects a block, which has no text or tools; remove those"),
             (
-                input.is_none()
-                    && (text.is_some() || judged && tools.is_empty() && self.tool_calls.is_empty()),
+                input.is_none() && (text.is_some() || judged && !has_subject),
                 "has no input; add one",
+            ),
+            (
+                messages.is_some() && self.messages.is_empty(),
+                "has expect.messages but no messages; add them",
+            ),
+            (
+                arguments
+                    .as_ref()
+                    .is_some_and(|it| it.len() != self.tool_calls.len() || it.is_empty()),
+                "needs one entry in expect.arguments for each of its tool_calls",
             ),
             (self.answer && self.role.is_some(), "is an answer, which has no role; remove that"),
             (self.answer && !tools.is_empty(), "is an answer, which offers no tools; split it"),
@@ -148,9 +165,11 @@ impl Written {
         };
         let offer = |name| OfferedTool::new(name, self.provider_tools.contains(name));
         sample.tools = self.expect.tools.keys().map(offer).collect();
-        let call = |WrittenCall { name, arguments }: &WrittenCall| match arguments {
-            Value::String(text) => ToolCall::new("call", name, text),
-            other => ToolCall::new("call", name, serde_json::to_string(other).unwrap_or_default()),
+        sample.history = conversation::messages(&self.messages);
+        sample.definitions = self.tools.iter().map(Definition::tool).collect();
+        (sample.options, sample.ending) = (self.options.clone(), self.ending.clone());
+        let call = |it: &WrittenCall| {
+            ToolCall::new("call", &it.name, conversation::as_json(&it.arguments))
         };
         sample.tool_calls = self.tool_calls.iter().map(call).collect();
         sample.caller = self.caller.as_ref().map(|written| {

@@ -1,11 +1,13 @@
 //! What a case expects, and how a result differs from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use baluster::Checked;
 use baluster::hooks::Decision;
 use serde::Deserialize;
 use similar::{ChangeTag, TextDiff};
+
+use super::conversation::{self, Entry, as_json, tidy, transcript};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,6 +21,12 @@ pub(super) struct Expect {
     pub(super) matched: Option<String>,
     /// The tools to offer, each with its decision.
     pub(super) tools: BTreeMap<String, Decision>,
+    /// The rules that are flagged, and no others.
+    pub(super) flags: Option<BTreeSet<String>>,
+    /// The case's messages as the model gets them.
+    pub(super) messages: Option<Vec<Entry>>,
+    /// Those of each tool call, as the client gets them.
+    pub(super) arguments: Option<Vec<toml::Value>>,
     /// Part of the message with which the plugin fails to load or to run.
     pub(super) fault: Option<String>,
 }
@@ -31,13 +39,26 @@ pub(super) enum Verdict {
 }
 
 impl Expect {
+    /// Whether it expects something that a blocked call does not have.
+    pub(super) fn needs_no_block(&self) -> bool {
+        self.text.is_some()
+            || !self.tools.is_empty()
+            || self.messages.is_some()
+            || self.arguments.is_some()
+    }
+
     /// The first way in which a result is not the expected one.
     pub(super) fn compare(&self, checked: &Checked) -> Result<(), String> {
         if let Some(fault) = &self.fault {
             return Err(format!("expected a fault with {fault:?}, but there was none"));
         }
+        let flagged = BTreeSet::from_iter(checked.flags.iter().map(|flag| flag.rule.clone()));
+        if let Some(flags) = self.flags.as_ref().filter(|flags| **flags != flagged) {
+            return Err(format!("expected the flags {flags:?}, but got {flagged:?}"));
+        }
         if let Some(block) = &checked.block {
-            let allowed = self.text.is_some() || !self.tools.is_empty();
+            let allowed = self.needs_no_block()
+                || self.flags.is_some() && self.verdict.is_none() && self.rule.is_none();
             return match &self.rule {
                 _ if allowed || self.verdict == Some(Verdict::Allow) => {
                     Err(format!("expected it to be allowed, but it was {block}"))
@@ -51,13 +72,18 @@ impl Expect {
         if self.verdict == Some(Verdict::Block) {
             return Err("expected a block, but it was allowed".into());
         }
-        if let Some((expected, actual)) = self.text.as_ref().zip(checked.texts.first())
-            && expected != actual
-        {
-            return Err(format!(
-                "the text differs (- expected, + actual)\n{}",
-                diff(expected, actual)
-            ));
+        if let Some((expected, actual)) = self.text.as_ref().zip(checked.texts.first()) {
+            same("text differs", expected, actual)?;
+        }
+        if let Some(entries) = &self.messages {
+            same(
+                "messages differ",
+                &transcript(&conversation::messages(entries)),
+                &transcript(&checked.history),
+            )?;
+        }
+        for (expected, call) in self.arguments.iter().flatten().zip(&checked.tool_calls) {
+            same("arguments differ", &tidy(&as_json(expected)), &tidy(&call.arguments))?;
         }
         let rules: Vec<&String> = checked.findings.iter().map(|finding| &finding.rule).collect();
         if let Some(rule) = self.rule.as_ref().filter(|rule| !rules.contains(rule)) {
@@ -72,6 +98,13 @@ impl Expect {
             .collect();
         if wrong.is_empty() { Ok(()) } else { Err(wrong.join("\n")) }
     }
+}
+
+fn same(problem: &str, expected: &str, actual: &str) -> Result<(), String> {
+    if expected == actual {
+        return Ok(());
+    }
+    Err(format!("the {problem} (- expected, + actual)\n{}", diff(expected, actual)))
 }
 
 /// Lines are quoted, so that a difference in white space shows.

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use baluster::PluginSummary;
-use baluster_sandbox::{Description, INTERFACE_VERSION, Plugin};
+use baluster_sandbox::{Description, Plugin};
 use serde_json::Value;
 
 use super::subject::{Manifest, Subject, printable};
@@ -35,7 +35,7 @@ pub(super) async fn run(inspect: &Inspect) -> anyhow::Result<ExitCode> {
         ("version", version.clone()),
         ("sha256", digest.clone()),
         ("size", bytesize::ByteSize(subject.bytes.len() as u64).to_string()),
-        ("interface", format!("baluster:plugin@{INTERFACE_VERSION}")),
+        ("interface", format!("baluster:plugin@{}", description.interface)),
         ("hooks", exported.join(", ")),
     ];
     match &loaded {
@@ -77,6 +77,7 @@ pub(super) fn snapshot(plugin: &PluginSummary) -> String {
 /// Imports show what a component could use. A language's runtime may import more than it does.
 fn grants(imports: &[String]) -> String {
     let uses = [
+        ("baluster:plugin/http", "http, if it calls out (it imports baluster:plugin/http)"),
         ("wasi:http/outgoing-handler", "http, if it calls out (it imports wasi:http)"),
         ("wasi:filesystem/preopens", "read, if it opens files (it imports wasi:filesystem)"),
     ];

@@ -3,9 +3,11 @@
 
 mod bench;
 mod cases;
+mod conversation;
 mod expect;
 mod inspect;
 mod new;
+mod registry;
 mod replay;
 mod subject;
 mod template;
@@ -23,6 +25,10 @@ pub(crate) enum Command {
     Inspect(inspect::Inspect),
     /// Time a plugin's start and its calls
     Bench(bench::Bench),
+    /// Upload a plugin to an OCI registry
+    Push(registry::Push),
+    /// Download a plugin from an OCI registry
+    Pull(registry::Pull),
 }
 
 pub(crate) async fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -33,5 +39,7 @@ pub(crate) async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Test(test) => test::run(&test).await,
         Command::Inspect(inspect) => inspect::run(&inspect).await,
         Command::Bench(bench) => bench::run(&bench).await,
+        Command::Push(push) => registry::push(&push).await,
+        Command::Pull(pull) => registry::pull(pull).await,
     }
 }

@@ -37,7 +37,7 @@ pub(super) async fn replay(
             Some(at) => vec![&text[..at], &text[at..]],
             None => text.split_inclusive(|_| true).collect(),
         };
-        let streamed = baluster.rehearse(&fragments, case.sample.caller.clone()).await;
+        let streamed = baluster.rehearse_after(&case.sample, &fragments).await;
         let compared = streamed
             .map_err(|error| error.to_string())
             .and_then(|streamed| compare(buffered, &streamed, &clean));
@@ -84,8 +84,8 @@ fn compare(buffered: &Checked, streamed: &Rehearsal, clean: &str) -> Result<(), 
 /// place from which the rest of the text is still blocked.
 async fn before_match(baluster: &Baluster, case: &Case, text: &str) -> Result<String, Error> {
     let check = async |part: &str| {
-        let mut sample = Sample::answer(part);
-        sample.caller.clone_from(&case.sample.caller);
+        let mut sample = case.sample.clone();
+        sample.texts = Sample::answer(part).texts;
         baluster.check(&sample).await
     };
     let mut start = case.expect.matched.as_ref().and_then(|matched| text.find(matched));

@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use toml::Table;
 
 /// Keys that would replace the plugin or hide its results, and those of a file of cases.
-const IGNORED: [&str; 6] = ["cases", "component", "mode", "on_error", "restore", "sha256"];
+const IGNORED: [&str; 7] =
+    ["cases", "component", "mode", "on_error", "restore", "sha256", "signed_by"];
 
 pub(super) struct Subject {
     name: String,
@@ -26,9 +27,10 @@ impl Subject {
     pub(super) fn find(file: &str) -> anyhow::Result<Self> {
         let (name, component, bytes) = match file.split_once(':') {
             Some((scheme, name)) if scheme.eq_ignore_ascii_case("bundled") => {
-                let all = baluster_bundled::COMPONENTS;
+                let all = baluster_bundled::ALL;
                 let found = all.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-                let offer = all.map(|(name, _)| format!("bundled:{name}")).join(", ");
+                let offer = Vec::from_iter(all.iter().map(|(name, _)| format!("bundled:{name}")))
+                    .join(", ");
                 let (name, bytes) = found.ok_or_else(|| anyhow!("{file} is not one of {offer}"))?;
                 ((*name).into(), file.into(), (*bytes).into())
             }

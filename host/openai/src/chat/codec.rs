@@ -2,8 +2,9 @@
 
 use baluster_chat::api::{
     Answers, Api, Contents, EventNotes, Facts, Frame, ModelCall, Origin, OutputCap, Requests,
-    Streams, TextId, ToolFilter, check_shape, remove_fields,
+    Streams, TextId, ToolFilter, ToolStep, check_shape, options_among, remove_fields,
 };
+use baluster_chat::hooks::ToolDefinition;
 use baluster_chat::json::Json;
 use baluster_chat::{Adjustment, Error, Usage, object};
 
@@ -57,6 +58,21 @@ impl Requests for ChatCompletions {
             .entry("messages")
             .make_array()
             .insert(0, object! {"role": "system", "content": instructions});
+    }
+
+    fn read_history(&self, request: &Json) -> Vec<ToolStep> {
+        request::history(request)
+    }
+
+    fn read_tools(&self, request: &Json) -> Vec<ToolDefinition> {
+        let tools = request["tools"].items().iter().chain(request["functions"].items());
+        tools.filter_map(common::definition).collect()
+    }
+
+    fn read_options(&self, request: &Json) -> Json {
+        let names =
+            ["tool_choice", "response_format", "reasoning_effort", "stop", "user", "metadata"];
+        options_among(request, &names)
     }
 
     fn asks_for_json(&self, request: &Json) -> bool {

@@ -1,11 +1,12 @@
-//! The tools and output cap of a request.
+//! The tools, history and output cap of a request.
 
 use std::collections::HashSet;
 
-use baluster_chat::api::{OutputCap, ToolFilter, offer, remove_fields};
+use baluster_chat::api::{Contents, Origin, OutputCap, ToolFilter, ToolStep, offer, remove_fields};
 use baluster_chat::json::Json;
-use baluster_chat::{Adjustment, Error};
+use baluster_chat::{Adjustment, Error, Role};
 
+use super::{answer, tables};
 use crate::common::{narrow_choice, retain_web_search, share_ceiling, tool_name};
 
 const CAPS: [&str; 2] = ["max_completion_tokens", "max_tokens"];
@@ -65,4 +66,17 @@ pub(super) fn retain_tools(
         request.remove("parallel_tool_calls");
     }
     retain_web_search(request, keep);
+}
+
+pub(super) fn history(request: &Json) -> Vec<ToolStep> {
+    let mut steps = Vec::new();
+    for (index, message) in request["messages"].items().iter().enumerate() {
+        steps.extend(answer::calls(message).map(|made| ToolStep::Call(made.call)));
+        if Role::of_message(message["role"].text()) == Role::Tool {
+            let contents =
+                Contents::of(message, Origin::message(Role::Tool, index), tables::message);
+            steps.push(ToolStep::result(message["tool_call_id"].text(), &contents));
+        }
+    }
+    steps
 }

@@ -44,7 +44,7 @@ fn copy_or_unknown(field: &Field<'_>) -> Rule {
 }
 
 /// A message of a request or an answer, or a delta.
-fn message(field: &Field<'_>) -> Rule {
+pub(super) fn message(field: &Field<'_>) -> Rule {
     match field.key {
         "content" => content(field).named("content"),
         "refusal" => content(field).named("refusal"),

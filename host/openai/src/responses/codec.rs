@@ -2,13 +2,13 @@
 
 use baluster_chat::api::{
     Answers, Api, Contents, EventNotes, Facts, Frame, ModelCall, Origin, OutputCap, Requests,
-    Streams, TextId, ToolFilter, remove_fields,
+    Streams, TextId, ToolFilter, ToolStep, options_among, remove_fields,
 };
-use baluster_chat::hooks::OfferedTool;
+use baluster_chat::hooks::{OfferedTool, ToolDefinition};
 use baluster_chat::json::Json;
 use baluster_chat::{Adjustment, Error, ProviderError, Usage, object};
 
-use super::{answer, ending, replay, request, stream, tables};
+use super::{answer, ending, history, replay, request, stream, tables};
 use crate::common;
 
 /// The codec for `/v1/responses`.
@@ -54,6 +54,18 @@ impl Requests for Responses {
             callers => format!("{instructions}\n\n{callers}"),
         };
         request.set("instructions", joined);
+    }
+
+    fn read_history(&self, request: &Json) -> Vec<ToolStep> {
+        history::steps(request)
+    }
+
+    fn read_tools(&self, request: &Json) -> Vec<ToolDefinition> {
+        history::tools(request)
+    }
+
+    fn read_options(&self, request: &Json) -> Json {
+        options_among(request, &["tool_choice", "text", "reasoning", "user", "metadata"])
     }
 
     fn asks_for_json(&self, request: &Json) -> bool {

@@ -3,6 +3,7 @@
 mod answer;
 mod codec;
 mod ending;
+mod history;
 mod replay;
 mod request;
 mod stream;

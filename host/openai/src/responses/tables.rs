@@ -53,7 +53,7 @@ fn prompt(field: &Field<'_>) -> Rule {
     }
 }
 
-fn item(field: &Field<'_>) -> Rule {
+pub(super) fn item(field: &Field<'_>) -> Rule {
     let is_call = field.holder_type.ends_with("_call") || field.holder_type.starts_with("mcp_");
     match (field.holder_type, field.key) {
         (kind, "type") if is_call || is_known_item(kind) => Rule::STRUCTURE,

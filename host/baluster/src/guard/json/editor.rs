@@ -28,14 +28,23 @@ impl JsonEditor {
         }
         let (mut fitted, mut next, mut lexer) = (Vec::<(usize, Splice)>::new(), 0, self.lexer);
         for token in lexer.tokens(text) {
-            if matches!(token.kind, TokenKind::Open | TokenKind::Close) || token.range.is_empty() {
+            if matches!(token.kind, TokenKind::Open | TokenKind::Close) {
                 continue;
             }
-            next +=
-                splices[next..].iter().take_while(|it| it.range.end <= token.range.start).count();
+            // An insertion at either edge of a token belongs to it.
+            let slack = |it: &Splice| usize::from(it.range.is_empty());
+            next += splices[next..]
+                .iter()
+                .take_while(|it| it.range.end + slack(it) <= token.range.start)
+                .count();
             let (first, mut done) = (fitted.len(), token.range.start);
-            let touching = splices[next..].iter().take_while(|it| it.range.start < token.range.end);
+            let touching = splices[next..]
+                .iter()
+                .take_while(|it| it.range.start < token.range.end + slack(it));
             for (source, splice) in (next..).zip(touching) {
+                if token.range.is_empty() && !splice.range.is_empty() {
+                    continue;
+                }
                 let inside = &text[..token.range.end];
                 let start = outside_escapes(inside, done, splice.range.start.max(done)).start;
                 done =
@@ -148,6 +157,16 @@ mod tests {
         let fitted = JsonEditor::default().fit(text, splices.into());
         let inserted: Vec<_> = fitted.iter().map(|(_, splice)| &splice.replacement).collect();
         assert_eq!(inserted, ["x", "x", "x#2", "x"]);
+    }
+
+    #[test]
+    fn an_insertion_lands_in_a_value_or_nowhere() {
+        let text = r#"["a", "", 1]"#;
+        let splices =
+            [0, 2, 3, 5, 7, 11, 12].map(|at| Splice { range: at..at, replacement: "\"".into() });
+        let fitted = JsonEditor::default().fit(text, splices.into());
+        let fitted: Vec<_> = fitted.into_iter().map(|(_, splice)| splice).collect();
+        assert_eq!(Splice::apply(text, &fitted), r#"["\"a\"", "\"", "1\""]"#);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 
 mod calls;
 mod gate;
+mod last_word;
 mod machine;
 mod queue;
 mod results;
@@ -14,9 +15,11 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, Hash};
 
 use baluster_chat::Error;
-use baluster_chat::api::{Contents, Frame};
+use baluster_chat::api::{Contents, Facts, Frame};
 use baluster_chat::wire::AnyApi;
 
+use self::gate::Event;
+use self::last_word::LastWord;
 use self::machine::{Machine, Needs};
 use super::Guard;
 use super::chain::Chain;
@@ -25,6 +28,8 @@ use super::chain::Chain;
 pub(crate) struct StreamGuard {
     guard: Guard,
     api: AnyApi,
+    /// Present if a hook can ask how the answer ended.
+    last_word: Option<LastWord>,
     machine: Machine,
     chain: Chain,
     /// A hash of each thing that has been counted as uninspected, since events repeat them.
@@ -43,6 +48,7 @@ impl StreamGuard {
             holds_calls: holds_calls.then_some(guard.guardrails.max_tool_arguments),
         };
         Self {
+            last_word: guard.may_ask_for_ending().then(LastWord::default),
             guard,
             api,
             machine: Machine::new(api, needs),
@@ -52,21 +58,48 @@ impl StreamGuard {
         }
     }
 
-    /// Takes the next events, and gives those that may go to the client.
+    /// Takes the next events, and gives those that may go to the client. The answer's facts come
+    /// with its last events.
     pub(crate) async fn inspect(
         &mut self,
         batch: Vec<Frame>,
-        is_last: bool,
+        end: Option<&Facts>,
     ) -> Result<Vec<Frame>, Error> {
         for frame in batch {
             let mut notes = self.api.read_event(&frame);
             self.set_aside(&mut notes.contents);
-            self.machine.receive(frame, notes)?;
+            match &mut self.last_word {
+                Some(last_word) => {
+                    let passed = last_word.pass(Event { frame, notes });
+                    self.receive(passed)?;
+                }
+                None => self.machine.receive(frame, notes)?,
+            }
         }
-        if is_last {
+        if let Some(facts) = end {
+            self.guard.show_facts(facts);
+            self.stop_waiting()?;
             self.machine.finish()?;
         }
+        self.advance().await
+    }
 
+    /// The provider has failed. Gives what was only waiting for the answer's end.
+    pub(crate) async fn give_up_on_ending(&mut self) -> Result<Vec<Frame>, Error> {
+        self.stop_waiting()?;
+        self.advance().await
+    }
+
+    fn stop_waiting(&mut self) -> Result<(), Error> {
+        let waiting = self.last_word.as_mut().map(LastWord::release);
+        self.receive(waiting.unwrap_or_default())
+    }
+
+    fn receive(&mut self, events: Vec<Event>) -> Result<(), Error> {
+        events.into_iter().try_for_each(|event| self.machine.receive(event.frame, event.notes))
+    }
+
+    async fn advance(&mut self) -> Result<Vec<Frame>, Error> {
         let mut work = self.machine.take_work();
         self.chain.advance(&self.guard, &mut work.arrivals).await?;
         work.whole = self.guard.rewrite(work.whole).await?.into_passages().collect();
@@ -84,7 +117,11 @@ impl StreamGuard {
 
     /// About how much memory the held text and events take.
     pub(crate) fn held_bytes(&self) -> usize {
-        self.machine.held_bytes() + self.chain.held_bytes()
+        let waiting = self.last_word.as_ref().map_or(0, |last_word| last_word.bytes);
+        waiting
+            + self.machine.held_bytes()
+            + self.chain.held_bytes()
+            + self.guard.scenes.held_bytes()
     }
 
     /// Inspects the event in which the provider reported an error.
