@@ -24,7 +24,9 @@ def from_template_to_gateway(project: Path, gateway: Gateway) -> None:
 def rule_across_two_tool_calls(project: Path) -> None:
     """Replaces each of the project's files that the manual shows."""
     page = (ROOT / "docs/conversation.md").read_text()
-    for block, name in re.findall(r"^```\w+\n((?://|#) (\S+)\n.*?)^```", page, re.S | re.M):
+    for block, name in re.findall(
+        r"^```\w+\n((?://|#) (\S+)\n.*?)^```", page, re.DOTALL | re.MULTILINE
+    ):
         if (project / name).exists():
             (project / name).write_text(block)
     run("./build", cwd=project)

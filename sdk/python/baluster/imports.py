@@ -53,7 +53,8 @@ def _preload_for(module: ModuleType, path: Path) -> None:
             for name in _names(statement):
                 if name in _UNUSABLE:
                     raise ImportError(f"{name} cannot work: {_UNUSABLE[name]}")
-            exec(ast.unparse(statement), {"__package__": module.__package__})
+            # The statement is an import from the author's own source, run at build time.
+            exec(ast.unparse(statement), {"__package__": module.__package__})  # noqa: S102
         except ImportError as error:
             if not is_optional:
                 place = f"{path.name}, line {statement.lineno}"
