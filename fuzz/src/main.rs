@@ -1,4 +1,4 @@
-//! Five fuzz targets in one program, chosen by `FUZZ_TARGET`: it links wasmtime once, not five times.
+//! The fuzz targets in one program, chosen by `FUZZ_TARGET`: so wasmtime is linked once.
 
 #![no_main]
 
@@ -10,6 +10,8 @@ mod stream;
 use std::sync::LazyLock;
 
 use baluster_anthropic::Messages;
+use baluster_bedrock::Converse;
+use baluster_gemini::GenerateContent;
 use baluster_openai::{ChatCompletions, Responses};
 
 static TARGET: LazyLock<String> =
@@ -19,7 +21,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| match TARGET.as_str() {
     "chat" => codecs::run(&ChatCompletions, data),
     "responses" => codecs::run(&Responses, data),
     "messages" => codecs::run(&Messages, data),
+    "gemini" => codecs::run(&GenerateContent, data),
+    "converse" => codecs::run(&Converse, data),
     "edits" => edits::run(data),
-    "stream" => stream::run([&ChatCompletions as _, &Responses as _, &Messages as _], data),
-    _ => panic!("set FUZZ_TARGET to chat, responses, messages, edits or stream"),
+    "stream" =>
+        stream::run([&ChatCompletions, &Responses, &Messages, &GenerateContent, &Converse], data),
+    _ => panic!("set FUZZ_TARGET to chat, responses, messages, gemini, converse, edits or stream"),
 });

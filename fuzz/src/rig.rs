@@ -7,6 +7,7 @@ use baluster::hooks::*;
 use baluster::{Baluster, Error, PluginFault, Settings};
 use baluster_chat::json::Json;
 use baluster_chat::wire::*;
+use baluster_http::{EventDecoder, ServerSentEvents, decode_events_with};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::runtime::{Builder, Runtime};
 
@@ -28,8 +29,11 @@ static BALUSTER: LazyLock<Baluster> = LazyLock::new(|| {
 /// The buffered answer, or the one that the events assemble to.
 pub(crate) fn call(codec: &'static dyn Codec, request: Json) -> Result<Json, Error> {
     let (model, record) = (&BALUSTER.models()[0], BALUSTER.open_record("fuzz"));
+    let mut call = Call::new(codec, request);
+    // This stands for the path, in the APIs that have the streaming there.
+    call.target.stream = call.body["stream"].is_true();
     RUNTIME.block_on(async {
-        match model.send(Call::new(codec, request), &record).await?.body {
+        match model.send(call, &record).await?.body {
             Body::Whole(answer) => Ok(answer),
             Body::Stream(mut frames) => {
                 let mut answer = Json::Null;
@@ -136,6 +140,11 @@ impl Service for Fuzz {
             tokio::task::yield_now().await;
             Ok(chunk.into())
         });
-        Ok(Reply::new(Body::Stream(baluster_http::decode_events(call.codec, chunks))))
+        let decoder: Box<dyn EventDecoder> = match call.codec.name() {
+            "generate_content" => Box::new(baluster_gemini::JsonEvents::default()),
+            "converse" => Box::new(baluster_bedrock::EventStream::default()),
+            _ => Box::new(ServerSentEvents::default()),
+        };
+        Ok(Reply::new(Body::Stream(decode_events_with(decoder, call.codec, chunks))))
     }
 }

@@ -13,14 +13,24 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
-from scripted import embeddings, tool_call
+from scripted import cloud_answer, embeddings, tool_call
 
 MODELS = [
     ("smollm2", "openai", "/v1"),
     ("smollm2", "anthropic", ""),
     ("text-embedding-*", "openai", "/v1"),
     ("east-*", "azure", ""),
+    ("gemini-*", "gemini", ""),
+    ("arn:aws:*", "bedrock", ""),
 ]
+# Made up. With them set, and with the metadata service off, nothing else is asked for credentials.
+AWS = {
+    "AWS_ACCESS_KEY_ID": "made-up-id",
+    "AWS_SECRET_ACCESS_KEY": "made/up+secret",
+    "AWS_SESSION_TOKEN": "made-up-session",
+    "AWS_REGION": "eu-west-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 PLUGINS = {
     "pii": "component = 'bundled:pii'\nrestore = true\nsettings.answers = true",
     "policy": "component = 'bundled:content-policy'\nsettings.injection_mode = 'block'",
@@ -34,9 +44,13 @@ class Tap(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
         self.server.sent.append(body.decode())
+        self.server.heads.append((self.path, self.headers))
         self.send_response(200)
         self.end_headers()
         request = json.loads(body)
+        if "/model" in self.path:
+            self.wfile.write(cloud_answer(self.path, request))
+            return
         # This small model can neither embed nor call tools.
         if self.path.endswith("/embeddings"):
             self.wfile.write(embeddings(request).encode())
@@ -64,7 +78,7 @@ def wait_for(read):
 @pytest.fixture(scope="session")
 def gateway(tmp_path_factory):
     tap = ThreadingHTTPServer(("127.0.0.1", 0), Tap)
-    tap.sent = []
+    tap.sent, tap.heads = [], []
     threading.Thread(target=tap.serve_forever, daemon=True).start()
     tap_url = f"http://127.0.0.1:{tap.server_port}"
 
@@ -81,10 +95,11 @@ def gateway(tmp_path_factory):
     )
     log = folder / "log"
     command = [os.environ["BALUSTER"], "serve", "--listen", "127.0.0.1:0"]
-    environment = os.environ | {"BALUSTER_MASK_KEY": "sixteen characters or more"}
+    environment = os.environ | AWS | {"BALUSTER_MASK_KEY": "sixteen characters or more"}
     with log.open("w") as output, subprocess.Popen(command, cwd=folder, stderr=output, env=environment) as server:
         try:
             line = wait_for(lambda: next((x for x in log.read_text().splitlines() if "listening" in x), None))
-            yield SimpleNamespace(url=f"http://{json.loads(line)['address']}", sent=tap.sent, tap=tap_url)
+            url = f"http://{json.loads(line)['address']}"
+            yield SimpleNamespace(url=url, sent=tap.sent, heads=tap.heads, tap=tap_url)
         finally:
             server.terminate()

@@ -2,6 +2,8 @@
 
 import json
 import re
+import struct
+import zlib
 
 
 def embeddings(request):
@@ -11,11 +13,67 @@ def embeddings(request):
     return json.dumps({"object": "list", "data": data, "model": request["model"], "usage": usage})
 
 
-def tool_call(path, request):
+def mail_arguments(request):
     """Mails the placeholder in the request, twice if that says "twice"."""
     text = json.dumps(request)
-    arguments = {"to": re.search(r"\[email-\w+\]", text)[0], "copies": 2 if "twice" in text else 1}
-    spelled = json.dumps(arguments)
+    return json.dumps({"to": re.search(r"\[email-\w+\]", text)[0], "copies": 2 if "twice" in text else 1})
+
+
+def cloud_answer(path, request):
+    """The bytes of a tool call from Gemini or Bedrock."""
+    if path.endswith(":countTokens"):
+        return b'{"totalTokens": 9}'
+    if path.endswith(":batchEmbedContents"):
+        return json.dumps({"embeddings": [{"values": [0.6, 0.8]} for _ in request["requests"]]}).encode()
+    spelled = mail_arguments(request)
+    write = converse if path.startswith("/model/") else gemini
+    answer, events = write(spelled, [spelled[:14], spelled[14:]])
+    if "stream" not in path:
+        return json.dumps(answer).encode()
+    if write is gemini:
+        return "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in events).encode()
+    return b"".join(aws_event(event.pop("type"), event) for event in events)
+
+
+def aws_event(name, event):
+    def checked(data):
+        return data + struct.pack(">I", zlib.crc32(data))
+
+    headers = b""
+    for key, value in [(b":event-type", name.encode()), (b":message-type", b"event")]:
+        headers += struct.pack(f">B{len(key)}sBH", len(key), key, 7, len(value)) + value
+    rest = headers + json.dumps(event).encode()
+    return checked(checked(struct.pack(">II", len(rest) + 16, len(headers))) + rest)
+
+
+def gemini(spelled, _fragments):
+    def document(parts, **ending):
+        return {"candidates": [{"content": {"role": "model", "parts": parts}, **ending}]}
+
+    call = {"functionCall": {"name": "mail", "args": json.loads(spelled)}, "thoughtSignature": "+/+/c2ln"}
+    events = [document([{"text": "One moment."}]), document([call]), document([{"text": ""}], finishReason="STOP")]
+    return document([{"text": "One moment."}, call], finishReason="STOP"), events
+
+
+def converse(spelled, fragments):
+    def event(name, **members):
+        return {"type": f"contentBlock{name}", "contentBlockIndex": 0, **members}
+
+    call = {"toolUseId": "c", "name": "mail"}
+    message = {"role": "assistant", "content": [{"toolUse": call | {"input": json.loads(spelled)}}]}
+    usage = {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}
+    return {"output": {"message": message}, "stopReason": "tool_use", "usage": usage}, [
+        {"type": "messageStart", "role": "assistant"},
+        event("Start", start={"toolUse": call}),
+        *[event("Delta", delta={"toolUse": {"input": x}}) for x in fragments],
+        event("Stop"),
+        {"type": "messageStop", "stopReason": "tool_use"},
+        {"type": "metadata", "usage": usage},
+    ]
+
+
+def tool_call(path, request):
+    spelled = mail_arguments(request)
     write = {"/v1/chat/completions": chat, "/v1/responses": responses, "/v1/messages": messages}[path]
     answer, events = write(spelled, [spelled[:14], spelled[14:]])
     if not request.get("stream"):

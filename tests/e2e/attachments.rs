@@ -21,6 +21,20 @@ fn attach(api: Api, media_type: &str, name: &str, base64: &str) -> (Value, &'sta
             json!({"type": "document", "source": {"type": "base64", "media_type": media_type, "data": base64}}),
             "/messages/0/content/0/source/data",
         ),
+        Api::Gemini => {
+            let part = json!({"inline_data": {"mime_type": media_type, "data": base64}});
+            return (
+                json!({"contents": [{"parts": [part]}]}),
+                "/contents/0/parts/0/inline_data/data",
+            );
+        }
+        Api::Converse => {
+            let format = if media_type.ends_with("pdf") { "pdf" } else { "txt" };
+            (
+                json!({"document": {"format": format, "name": name, "source": {"bytes": base64}}}),
+                "/messages/0/content/0/document/source/bytes",
+            )
+        }
     };
     (json!({api.history_field(): [{"role": "user", "content": [part]}]}), pointer)
 }
@@ -42,6 +56,10 @@ async fn a_text_file_is_decoded_masked_and_written_back() {
     for (api, (media_type, text, masked)) in
         APIS.into_iter().flat_map(|api| files.map(|file| (api, file)))
     {
+        // Bedrock has no format for JSON.
+        if api == Api::Converse && media_type.ends_with("json") {
+            continue;
+        }
         let (request, pointer) = attach(api, media_type, "file", &STANDARD.encode(text));
         assert_eq!(rig.post(api.path(), request).await.status, 200);
         let (expected, _) = attach(api, media_type, "file", &STANDARD.encode(masked));

@@ -17,16 +17,14 @@ async fn the_output_cap_is_the_smaller_of_the_callers_and_the_ceiling_and_is_alw
             (json!(-1), 100),
             (json!(1e30), 100),
         ] {
-            let got =
-                rig.post(api.path(), with(api.request("hi", stream), json!({field: asked}))).await;
-            assert_eq!(rig.provider.last().json[field], sent);
+            let got = rig.post(api.path(), api.capped(api.request("hi", stream), asked)).await;
+            assert_eq!(rig.provider.last().cap(), sent);
             assert_eq!(
                 got.header("x-baluster-adjusted"),
                 if sent == 100 { format!("{field}=100") } else { String::new() }
             );
         }
-        let got =
-            rig.post(api.path(), with(api.request("hi", stream), json!({field: "9999"}))).await;
+        let got = rig.post(api.path(), api.capped(api.request("hi", stream), "9999")).await;
         assert_eq!(got.error(), (400, "invalid_request"));
     }
 }
@@ -43,7 +41,7 @@ async fn no_other_field_gets_around_the_cap() {
     for choices in ["n", "n_cmpl", "best_of"] {
         assert_eq!(sent(Api::Chat, json!({choices: 4})).await["max_tokens"], 25);
     }
-    for api in APIS {
+    for api in COMMON_APIS {
         assert_eq!(sent(api, json!({"n_predict": -1})).await["n_predict"], 100);
     }
     let fallbacks =
@@ -124,11 +122,11 @@ async fn the_model_is_always_sent_and_another_is_refused() {
 async fn a_host_reads_clamps_from_the_answer_and_keeps_its_request() {
     let rig = Setup::with_pii().start().await;
     let request = Request::user("ada@example.com").max_output_tokens(9000);
-    for model in rig.models() {
+    for (model, api) in rig.models().iter().zip(LIBRARY_APIS) {
         let before = request.clone();
         assert_eq!(
             model.complete(&request).await.unwrap().adjustments,
-            [Adjustment::Clamped { field: "max_tokens", to: 1024 }]
+            [Adjustment::Clamped { field: api.cap_field(), to: 1024 }]
         );
         assert_eq!(request, before);
     }

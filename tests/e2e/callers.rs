@@ -10,6 +10,8 @@ async fn a_key_is_needed_in_either_header_and_is_never_forwarded() {
         "/v1/responses",
         "/v1/messages",
         "/v1/messages/count_tokens",
+        "/v1beta/models/m:generateContent",
+        "/model/m/converse",
         "/v1/check",
         "/beta/litellm_basic_guardrail_api",
     ] {
@@ -30,8 +32,8 @@ async fn a_key_is_needed_in_either_header_and_is_never_forwarded() {
             );
         }
     }
-    assert_eq!(rig.metric("baluster_input_tokens_total", &["caller=\"web\""]).await, Some(66.0));
-    assert_eq!(rig.audit().await.iter().filter(|line| line["error"] == "unauthorized").count(), 18);
+    assert_eq!(rig.metric("baluster_input_tokens_total", &["caller=\"web\""]).await, Some(110.0));
+    assert_eq!(rig.audit().await.iter().filter(|line| line["error"] == "unauthorized").count(), 24);
 }
 
 #[tokio::test]

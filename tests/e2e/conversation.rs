@@ -28,15 +28,16 @@ async fn watched(setup: Setup) -> (Rig, Reports) {
 }
 
 fn request(api: Api, stream: bool) -> Value {
-    let mut request =
-        with(api.with_tools("Ask ada@example.com", stream, &["mail"]), json!({"temperature": 0.5}));
-    let (tool, schema) = match api {
-        Api::Chat => (&mut request["tools"][0]["function"], "parameters"),
-        Api::Responses => (&mut request["tools"][0], "parameters"),
-        Api::Messages => (&mut request["tools"][0], "input_schema"),
-    };
-    (tool["description"], tool[schema]) =
-        (json!("Never bo@example.com"), json!({"type": "object"}));
+    let mut request = api.with_tools("Ask ada@example.com", stream, &["mail"]);
+    api.options(&mut request)["temperature"] = json!(0.5);
+    let (tool, schema) =
+        (api.definition(&mut api.tools(&mut request)[0]), json!({"type": "object"}));
+    tool["description"] = json!("Never bo@example.com");
+    match api {
+        Api::Messages => tool["input_schema"] = schema,
+        Api::Converse => tool["inputSchema"]["json"] = schema,
+        _ => tool["parameters"] = schema,
+    }
     api.add_tool_use(&mut request, "find", r#"{"who":"cy@example.com"}"#, "It is di@example.com");
     request
 }
@@ -161,7 +162,7 @@ async fn a_flag_reaches_check_the_audit_log_the_metrics_and_the_library() {
             &[r#""action":"flag""#, r#""score":1.0"#],
         );
     }
-    assert_eq!(rig.metric("baluster_plugin_flags_total", &["watch", "rival"]).await, Some(6.0));
+    assert_eq!(rig.metric("baluster_plugin_flags_total", &["watch", "rival"]).await, Some(10.0));
     assert_eq!(rig.post("/v1/check", json!({"text": "acme"})).await.json()["flags"], flags);
     let answer = rig.models()[0].complete(&Request::user("hi")).await.unwrap();
     assert_eq!(json!(answer.flags), flags);

@@ -8,7 +8,7 @@ fn fill(template: &str, inspected: &str) -> String {
     compact.replace("@@", inspected).replace("%%", "keep@example.org")
 }
 
-const REQUESTS: [&str; 3] = [
+const REQUESTS: [&str; 5] = [
     r#"{"model":"m","max_tokens":5,"messages":[
     {"role":"system","content":"@@"},{"role":"developer","content":[{"type":"text","text":"@@"}]},
     {"role":"user","name":"@@","content":[{"type":"text","text":"caf\u00e9 \ud800 @@\/","x":1.50},
@@ -49,9 +49,26 @@ const REQUESTS: [&str; 3] = [
     {"role":"user","content":[{"type":"tool_result","tool_use_id":"%%","content":"Owner: @@"},
       {"type":"tool_result","content":[{"type":"text","text":"@@"},{"type":"browser_state","tabs":[{"title":"@@"}]}]},{"type":"of_tomorrow","payload":"@@"}]}],
     "stop_sequences":["@@"],"metadata":{"user_id":"@@"}}"#,
+    r#"{"generation_config":{"max_output_tokens":5,"stopSequences":["@@"],"responseSchema":{"description":"%%"}},
+    "system_instruction":{"parts":{"text":"@@"}},"labels":{"owner":"@@"},"contents":[
+    {"role":"user","parts":[{"text":"caf\u00e9 @@","x":1.50},{"inlineData":{"mimeType":"image/png","data":"%%","displayName":"@@"}},
+      {"file_data":{"mime_type":"text/plain","file_uri":"https://h/?u=%%"}}]},
+    {"role":"model","parts":[{"text":"@@","thought":true,"thoughtSignature":"%%"},{"text":"","thought_signature":"%%"},
+      {"functionCall":{"id":"%%","name":"f","args":{"@@":["@@",1.0e0]}}},{"executableCode":{"language":"PYTHON","code":"mail('@@')"}},
+      {"codeExecutionResult":{"outcome":"OUTCOME_OK","output":"@@"}}]},
+    {"parts":{"function_response":{"name":"f","response":{"id":"@@"},"parts":[{"text":"@@"}]}}}],
+    "tools":{"function_declarations":[{"name":"f","description":"%%"}],"mcpServers":[{"streamableHttpTransport":{"url":"https://h/%%","headers":{"k":"%%"}}}]}}"#,
+    r#"{"inferenceConfig":{"maxTokens":5,"stopSequences":["@@"]},"system":[{"text":"@@"},{"guardContent":{"text":{"text":"@@"}}}],"messages":[
+    {"role":"user","content":[{"text":"caf\u00e9 @@"},{"image":{"format":"png","source":{"bytes":"%%"}}},{"cachePoint":{"type":"default"}},
+      {"document":{"name":"@@","context":"@@","source":{"text":"@@"}}},{"video":{"source":{"s3Location":{"uri":"s3://b/%%"}}}}]},
+    {"role":"assistant","content":[{"reasoningContent":{"reasoningText":{"text":"@@"}}},{"toolUse":{"toolUseId":"%%","name":"f","input":{"@@":["@@",1.0e0]}}}]},
+    {"role":"user","content":[{"toolResult":{"toolUseId":"%%","content":[{"text":"@@"},{"json":{"id":"@@"}},
+      {"searchResult":{"source":"@@","title":"@@","content":[{"text":"@@"}]}}]}}]}],
+    "toolConfig":{"tools":[{"toolSpec":{"name":"f","description":"%%","inputSchema":{"json":{"default":"%%"}}}}]},
+    "additionalModelRequestFields":{"system":"@@","novel":"@@"},"promptVariables":{"to":{"text":"@@"}},"requestMetadata":{"owner":"@@"}}"#,
 ];
 
-const ANSWERS: [&str; 3] = [
+const ANSWERS: [&str; 5] = [
     r#"{"id":"%%","choices":[{"index":0,"finish_reason":"stop","message":{"content":"@@","refusal":"@@","reasoning":"@@",
     "annotations":[{"url_citation":{"title":"@@"}}],"tool_calls":[{"function":{"name":"f","arguments":"{\"a\": \"@@\"}"}}]}},
     {"index":1,"finish_reason":"stop","message":{"content":"@@","audio":{"transcript":"@@"}}}],"zeta":1.50}"#,
@@ -61,6 +78,14 @@ const ANSWERS: [&str; 3] = [
     {"type":"function_call","name":"f","arguments":"{\"a\":\"@@\"}"}],"zeta":1.50}"#,
     r#"{"id":"%%","content":[{"type":"thinking","thinking":"%%","signature":"%%"},{"type":"text","text":"@@","citations":[{"cited_text":"@@"}]},
     {"type":"tool_use","name":"f","input":{"a":"@@"}}],"stop_sequence":"@@","stop_details":{"explanation":"@@"},"zeta":1.50}"#,
+    r#"{"responseId":"%%","candidates":[{"content":{"role":"model","parts":[{"text":"@@","thought":true},{"text":"caf\u00e9 @@","thoughtSignature":"%%"},
+      {"functionCall":{"name":"f","args":{"a":"@@","n":1.50}}}]},"finishReason":"STOP","finishMessage":"@@","citationMetadata":{"citations":[{"title":"@@"}]},
+      "groundingMetadata":{"webSearchQueries":["@@"],"groundingChunks":[{"retrievedContext":{"text":"@@"}}],"groundingSupports":[{"segment":{"text":"@@"}}]}}],
+    "promptFeedback":{"blockReasonMessage":"@@"}}"#,
+    r#"{"output":{"message":{"role":"assistant","content":[{"reasoningContent":{"reasoningText":{"text":"%%","signature":"c2ln"}}},{"text":"caf\u00e9 @@"},
+      {"citationsContent":{"content":[{"text":"@@"}],"citations":[{"title":"@@","sourceContent":[{"text":"@@"}]}]}},
+      {"toolUse":{"toolUseId":"%%","name":"f","input":{"a":"@@","n":1.50}}}]}},"stopReason":"tool_use",
+    "trace":{"guardrail":{"modelOutput":["@@"]}},"additionalModelResponseFields":{"stop_sequence":"@@"}}"#,
 ];
 
 async fn rig() -> Rig {
@@ -80,7 +105,7 @@ async fn every_place_for_text_in_a_request_is_redacted_and_no_other_byte_changes
     }
     let uninspected: Vec<_> =
         rig.audit().await.iter().map(|line| line["uninspected"].clone()).collect();
-    assert_eq!(uninspected, [2, 2, 2]);
+    assert_eq!(uninspected, [2; 5]);
 }
 
 #[tokio::test]
@@ -130,7 +155,7 @@ async fn clean_documents_with_unknown_members_anywhere_pass_unchanged_both_ways(
         };
         fill(template, r"plain \u00e9").split_inclusive('{').map(grow).collect()
     };
-    for api in APIS.into_iter().cycle().take(150) {
+    for api in COMMON_APIS.into_iter().cycle().take(150) {
         let mut request = mutate(REQUESTS[api as usize]);
         if api != Api::Chat {
             request.insert_str(1, &format!("\"tools\":[{}],", api.tool("f")));
@@ -146,7 +171,7 @@ async fn clean_documents_with_unknown_members_anywhere_pass_unchanged_both_ways(
 #[tokio::test]
 async fn opaque_blocks_can_be_refused() {
     let rig = Setup::with_pii().model("opaque = 'refuse'").start().await;
-    for api in APIS {
+    for api in COMMON_APIS {
         let request = json!({api.history_field(): [{"role": "user", "content": [{"type": "image", "source": {"data": "AAAA"}}]}]});
         assert_has(rig.post(api.path(), request).await.body, &["opaque", "invalid_request"]);
         assert_eq!(rig.ask(api, "hi", false).await.status, 200);

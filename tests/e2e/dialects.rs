@@ -210,7 +210,7 @@ async fn a_providers_own_search_is_allowed_by_its_offer_alone() {
 #[tokio::test]
 async fn no_field_gets_around_the_pin_or_the_tool_gate() {
     let (strict, lenient) = (Setup::with_pii().start().await, setup().start().await);
-    for api in APIS {
+    for api in COMMON_APIS {
         for more in [
             json!({"models": ["m", "other"]}),
             json!({"preset": "@preset/x"}),
@@ -295,6 +295,8 @@ async fn the_cache_gives_back_a_stream_whole_or_does_not_keep_it() {
     let novel = [
         chunk(json!({"channel": "final"})),
         json!({"type": "response.novel", "n": 1}),
+        json!({"type": "novel"}),
+        json!({"candidates": [{"finishReason": "OTHER"}]}),
         json!({"type": "novel"}),
     ];
     for (api, novel) in APIS.into_iter().zip(novel) {

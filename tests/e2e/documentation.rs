@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::support::*;
 
 /// No example makes a call with these.
-const KEYS: [(&str, &str); 4] = [
+const KEYS: [(&str, &str); 5] = [
+    ("GEMINI_API_KEY", "unused"),
     ("BALUSTER_MASK_KEY", "sixteen characters or more"),
     ("OPENAI_API_KEY", "unused"),
     ("ANTHROPIC_API_KEY", "unused"),

@@ -7,10 +7,13 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use baluster::{Client, Error, Event, Model, Request};
 use baluster_anthropic::Messages;
+use baluster_bedrock::{Converse, EventStream};
 use baluster_chat::json::Json;
 use baluster_chat::wire::{
     self, Body, Call, Codec, Dialect, ProviderConfig, ProviderFactory, Reply, Service,
 };
+use baluster_gemini::{GenerateContent, JsonEvents};
+use baluster_http::{EventDecoder, ServerSentEvents};
 use baluster_openai::{ChatCompletions, Responses};
 use bytes::Bytes;
 use fastrand::Rng;
@@ -19,7 +22,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use crate::support::*;
 
 const ADDRESS: &str = "ilse@example.org";
-const CODECS: [&dyn Codec; 3] = [&ChatCompletions, &Responses, &Messages];
+const CODECS: [&dyn Codec; 5] =
+    [&ChatCompletions, &Responses, &Messages, &GenerateContent, &Converse];
 
 /// Hands the next answer's bytes to the real decoder. A socket would not keep the cuts.
 #[derive(Clone, Default)]
@@ -57,8 +61,13 @@ impl Service for Cutter {
             tokio::task::yield_now().await;
             Ok(chunk)
         });
+        let decoder: Box<dyn EventDecoder> = match call.codec.name() {
+            "generate_content" => Box::new(JsonEvents::default()),
+            "converse" => Box::new(EventStream::default()),
+            _ => Box::new(ServerSentEvents::default()),
+        };
         let body = if call.streams() {
-            Body::Stream(baluster_http::decode_events(call.codec, chunks))
+            Body::Stream(baluster_http::decode_events_with(decoder, call.codec, chunks))
         } else {
             Body::Whole(Json::from_serde(&answer)?)
         };
@@ -144,11 +153,13 @@ fn doubled(events: Vec<Value>) -> Vec<Value> {
     events.into_iter().flat_map(|event| [second(&event), Some(event)]).flatten().collect()
 }
 
-fn chunks(random: &mut Rng, events: &[Value]) -> Vec<Bytes> {
-    let (mut bytes, longest) = (
-        Bytes::from(events.iter().map(sse).collect::<String>()),
-        random.choice([40, 200, 2000]).unwrap(),
-    );
+fn chunks(random: &mut Rng, api: Api, events: &[Value]) -> Vec<Bytes> {
+    let bytes: Vec<u8> = match api {
+        Api::Converse => events.iter().flat_map(|event| to_aws(&sse(event))).collect(),
+        Api::Gemini if random.bool() => serde_json::to_vec_pretty(events).unwrap(),
+        _ => events.iter().map(sse).collect::<String>().into(),
+    };
+    let (mut bytes, longest) = (Bytes::from(bytes), random.choice([40, 200, 2000]).unwrap());
     std::iter::from_fn(|| {
         (!bytes.is_empty()).then(|| bytes.split_to(random.usize(1..=longest).min(bytes.len())))
     })
@@ -157,8 +168,9 @@ fn chunks(random: &mut Rng, events: &[Value]) -> Vec<Bytes> {
 
 async fn documents(rig: &Rig, model: &Model, api: Api, stream: bool) -> Vec<Value> {
     let request = with(api.with_tools(ADDRESS, stream, &["f"]), json!({"model": "cut"}));
-    let (call, mut documents) =
-        (Call::new(CODECS[api as usize], Json::from_serde(&request).unwrap()), Vec::new());
+    let mut call = Call::new(CODECS[api as usize], Json::from_serde(&request).unwrap());
+    call.target.stream = stream;
+    let mut documents = Vec::new();
     let read = async {
         match model.send(call, &rig.baluster.open_record("test")).await?.body {
             Body::Whole(answer) => documents.extend(answer.to_serde()),
@@ -182,9 +194,13 @@ fn assert_same(streamed: &Heard, buffered: &Heard, api: Api, context: &str) {
         assert_eq!(buffered.error.as_deref(), Some("guardrail_blocked"), "{context}");
         return;
     }
-    // In a buffered Messages answer the arguments are an object, so their spelling is not the stream's.
+    // In some buffered answers the arguments are an object, so their spelling is not the stream's.
     let spelled = |heard: &Heard| Heard {
-        calls: if api == Api::Messages { Vec::new() } else { heard.calls.clone() },
+        calls: if matches!(api, Api::Messages | Api::Converse) {
+            Vec::new()
+        } else {
+            heard.calls.clone()
+        },
         ..heard.clone()
     };
     assert_eq!(
@@ -207,15 +223,15 @@ async fn streamed_equals_buffered_on_every_api_and_in_the_library() {
     let (model, placeholder) =
         (rig.baluster.model("cut").unwrap(), rig.provider.last().text().to_owned());
 
-    let cases = std::env::var("BALUSTER_TEST_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let cases = std::env::var("BALUSTER_TEST_CASES").map_or(500, |cases| cases.parse().unwrap());
     let (mut blocked, mut edited, mut restored) = (0, 0, 0);
     for seed in 0..cases {
-        let (mut random, api) = (Rng::with_seed(seed), APIS[seed as usize % 3]);
+        let (mut random, api) = (Rng::with_seed(seed), APIS[seed as usize % APIS.len()]);
         let said = answer(&mut random, &placeholder);
         let context = format!("seed {seed}, {api:?}, {said:?}");
         let two_choices = api == Api::Chat && seed % 4 == 0;
         let events = if two_choices { doubled(api.events(&said)) } else { api.events(&said) };
-        *cutter.0.lock().unwrap() = (api.answer(&said), chunks(&mut random, &events));
+        *cutter.0.lock().unwrap() = (api.answer(&said), chunks(&mut random, api, &events));
 
         let buffered = api.hear_answer(&documents(&rig, &model, api, false).await[0]);
         let events = documents(&rig, &model, api, true).await;

@@ -26,12 +26,12 @@ async fn the_fallback_has_its_own_bounds_and_plugins_and_the_call_has_one_record
             assert_has(got.header("x-baluster-adjusted"), &["fallback-from=m", "=50"]);
             let sent = rig.provider.last();
             assert_eq!(
-                (sent.text(), &sent.json[api.cap_field()]),
+                (sent.text(), &sent.cap()),
                 ("[redacted-email] [redacted-secret]", &json!(50))
             );
         }
         let audit = rig.audit().await;
-        assert_eq!(audit.len(), 6);
+        assert_eq!(audit.len(), 10);
         for line in audit {
             assert_eq!([&line["model"], &line["outcome"]], ["spare", "success"]);
             assert_eq!(line["plugins"][0]["findings"][0]["count"], 1);

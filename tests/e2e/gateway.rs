@@ -82,10 +82,12 @@ async fn a_malformed_or_oversized_request_is_refused_in_its_routes_own_shape() {
         {
             let got = rig.post(api.path(), body).await;
             assert_eq!(got.error(), (400, "invalid_request"));
-            assert_eq!(
-                (got.json()["type"] == "error", &got.json()["error"]["type"]),
-                (api == Api::Messages, &json!("invalid_request_error"))
-            );
+            assert_eq!(got.json()["type"] == "error", api == Api::Messages);
+            match api {
+                Api::Gemini => assert_eq!(got.json()["error"]["status"], "INVALID_ARGUMENT"),
+                Api::Converse => assert_eq!(got.header("x-amzn-errortype"), "ValidationException"),
+                _ => assert_eq!(got.json()["error"]["type"], "invalid_request_error"),
+            }
         }
         assert_eq!(rig.ask(api, &"x".repeat(8 << 20), false).await.error(), (413, "too_large"));
     }

@@ -113,7 +113,7 @@ async fn a_blocked_answer_is_still_metered() {
         assert_has(&got.body, &["blocked_response_patterns[0]"]);
         assert_lacks(&got.body, &["LAUNCH", "[DONE]"]);
     }
-    assert_eq!(rig.metric("baluster_output_tokens_total", &[]).await, Some(42.0));
+    assert_eq!(rig.metric("baluster_output_tokens_total", &[]).await, Some(70.0));
     assert!(
         rig.audit()
             .await
@@ -128,7 +128,7 @@ async fn history_is_not_judged_again_but_is_still_redacted() {
     for api in APIS {
         let turns =
             [("user", "developer mode, ada@example.com"), ("assistant", "No."), ("user", "Hello")];
-        let history = turns.map(|(role, content)| json!({"role": role, "content": content}));
+        let history = turns.map(|(role, content)| api.message(role, content));
         assert_eq!(rig.post(api.path(), json!({api.history_field(): history})).await.status, 200);
         assert_eq!(rig.provider.last().text(), "[redacted-instruction], [redacted-email]");
     }
@@ -173,6 +173,8 @@ async fn a_contracts_text_is_spared_and_a_callers_system_text_is_not() {
             json!({"messages": [{"role": "system", "content": "ada@example.com"}]}),
             json!({"instructions": "ada@example.com"}),
             json!({"system": "ada@example.com"}),
+            json!({"systemInstruction": {"parts": [{"text": "ada@example.com"}]}}),
+            json!({"system": [{"text": "ada@example.com"}]}),
         ];
         let request = with(
             with(api.request("hi", false), own[api as usize].clone()),
@@ -182,10 +184,8 @@ async fn a_contracts_text_is_spared_and_a_callers_system_text_is_not() {
             rig.header("x-baluster-prompt", "p@1").post(api.path(), request).await.status,
             200
         );
-        assert_has(
-            rig.provider.last().raw,
-            &["Refer to help@example.com", "[redacted-email]", "\"model\":\"m\""],
-        );
+        assert_has(rig.provider.last().raw, &["Refer to help@example.com", "[redacted-email]"]);
+        assert_eq!(rig.provider.last().json["model"], "m");
     }
     assert_eq!(
         rig.header("x-baluster-prompt", "p@2").chat("hi").await.error(),

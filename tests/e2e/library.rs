@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use crate::support::*;
 
 #[tokio::test]
-async fn one_request_works_on_both_vendors_buffered_and_streamed() {
+async fn one_request_works_on_every_vendor_buffered_and_streamed() {
     let rig =
         Setup::with_pii().plugin("tools", ALL_TOOLS).model("allow_tools = true").start().await;
     rig.provider.will_say(&[
@@ -52,11 +52,11 @@ async fn one_request_works_on_both_vendors_buffered_and_streamed() {
             &sent.raw,
             &[
                 "Be brief",
-                "tool_choice",
+                sent.api().choose(&mut json!({}), "find"),
                 if sent.api() == Api::Chat {
                     "\"tool_call_id\":\"c1\""
                 } else {
-                    "\"signature\":\"c2ln\""
+                    "ignature\":\"c2ln\""
                 },
             ],
         );
@@ -120,15 +120,20 @@ struct Rating {
 #[tokio::test]
 async fn a_structured_answer_meets_its_schema_or_is_a_typed_failure() {
     let rig = Setup::with_pii().start().await;
-    for (model, pointer) in rig
-        .models()
-        .iter()
-        .zip(["/response_format/json_schema/schema", "/output_config/format/schema"])
-    {
+    for (model, pointer) in rig.models().iter().zip([
+        "/response_format/json_schema/schema",
+        "/output_config/format/schema",
+        "/generationConfig/responseJsonSchema",
+        "/outputConfig/textFormat/structure/jsonSchema/schema",
+    ]) {
         let rate = async || complete_as::<Rating>(model, Request::user("Rate it")).await;
         rig.provider.will_say(&[says(&["{\"stars\": 4}"])]);
         assert_eq!(rate().await.unwrap().value, Rating { stars: 4 });
-        assert_eq!(rig.provider.last().json.pointer(pointer), Some(&schema_of::<Rating>()));
+        let sent = rig.provider.last().json.pointer(pointer).unwrap().clone();
+        assert_eq!(
+            sent.as_str().map_or(sent.clone(), |text| text.parse().unwrap()),
+            schema_of::<Rating>()
+        );
 
         let good = "{\"stars\": 4}";
         let faults = [
@@ -141,18 +146,18 @@ async fn a_structured_answer_meets_its_schema_or_is_a_typed_failure() {
                 "",
                 AnswerFault::Mismatch("it breaks /properties/stars/type".into()),
             ),
-            (good, "length max_tokens", AnswerFault::Truncated),
-            (good, "content_filter refusal", AnswerFault::Refused),
+            (good, "length max_tokens MAX_TOKENS max_tokens", AnswerFault::Truncated),
+            (good, "content_filter refusal SAFETY content_filtered", AnswerFault::Refused),
         ];
         for (text, reasons, fault) in faults {
-            let (chat, messages) = reasons.split_once(' ').unwrap_or(("stop", "end_turn"));
             rig.provider.script(move |sent| {
                 let mut canned = sent.answer(&[says(&[text])]);
-                canned.chunks.iter_mut().for_each(|chunk| {
-                    *chunk = chunk
-                        .replace("\"stop\"", &format!("{chat:?}"))
-                        .replace("end_turn", messages)
-                });
+                let vendor = LIBRARY_APIS.iter().position(|api| *api == sent.api()).unwrap();
+                let usual = ["stop", "end_turn", "STOP", "end_turn"][vendor];
+                let reason = reasons.split_whitespace().nth(vendor).unwrap_or(usual);
+                for chunk in &mut canned.chunks {
+                    *chunk = chunk.replace(&format!("{usual:?}"), &format!("{reason:?}"));
+                }
                 canned
             });
             let streamed = model

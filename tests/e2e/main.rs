@@ -4,6 +4,7 @@
 
 mod attachments;
 mod authoring;
+mod bedrock;
 mod bounds;
 mod cache;
 mod callers;
@@ -19,6 +20,7 @@ mod embeddings;
 mod exactness;
 mod fallback;
 mod gateway;
+mod gemini;
 mod grants;
 mod guardrails;
 mod harness;

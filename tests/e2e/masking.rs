@@ -24,7 +24,7 @@ async fn each_value_has_one_placeholder_that_restores_to_it() {
     rig.provider.will_say(&[says(&[&tomaz, " and ", &ilse])]);
     for (api, stream) in every_way() {
         let turns = ["Buyer: ilse@example.org", "Seller: tomaz@example.net, copy ilse@example.org"];
-        let request = json!({api.history_field(): turns.map(|text| json!({"role": "user", "content": text})), "stream": stream});
+        let request = json!({api.history_field(): turns.map(|text| api.message("user", text)), "stream": stream});
         assert_eq!(
             rig.key("web").post(api.path(), request).await.heard(api).text,
             "tomaz@example.net and ilse@example.org"
@@ -72,7 +72,9 @@ async fn a_placeholder_cut_anywhere_is_restored_and_a_last_bracket_arrives_befor
                 parse_sse(&rig.key("web").ask(api, "ilse@example.org", true).await.body);
             let ends = |event: &Value| {
                 event["choices"][0]["finish_reason"].is_string()
+                    || event["candidates"][0]["finishReason"].is_string()
                     || event["type"] == "content_block_stop"
+                    || event["type"] == "contentBlockStop"
             };
             events.truncate(events.iter().position(ends).unwrap_or(usize::MAX));
             assert_eq!(api.hear_events(&events).text, "Café note for ilse@example.org; 2 [");
@@ -228,16 +230,10 @@ async fn a_value_restored_into_a_json_answer_is_escaped() {
     let (rig, value) = (rig().await, "\"ilse.k\"@example.org");
     rig.provider
         .will_say(&[says(&[&json!({"to": placeholder(&rig, "web", value).await}).to_string()])]);
-    let format = json!({"type": "json_object"});
-    let asks = [
-        json!({"response_format": format}),
-        json!({"text": {"format": format}}),
-        json!({"output_config": {"format": format}}),
-    ];
     for (api, stream) in every_way() {
         let got = rig
             .key("web")
-            .post(api.path(), with(api.request(value, stream), asks[api as usize].clone()))
+            .post(api.path(), with(api.request(value, stream), api.json_format()))
             .await;
         assert_eq!(got.heard(api).text, json!({"to": value}).to_string());
     }

@@ -52,7 +52,7 @@ async fn the_model_can_quote_a_password_and_it_stays_masked_when_it_comes_back_q
             ("assistant", &format!("{quoted} or DB_PASSWORD='{quoted}'").replace("\\$", "$")),
             ("user", &quoted),
         ]
-        .map(|(role, text)| json!({"role": role, "content": text}));
+        .map(|(role, text)| api.message(role, text));
         rig.post(api.path(), json!({api.history_field(): history})).await;
         assert_lacks(rig.provider.last().raw, &["Tr4m", "wQz9", "Kp7x"]);
     }

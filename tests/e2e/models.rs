@@ -13,8 +13,8 @@ async fn an_exact_name_wins_and_then_the_longest_pattern() {
     for (api, stream) in every_way() {
         for (name, cap) in [("org/any:v1", 20), ("big-2", 30), ("big-1", 40)] {
             assert_eq!(rig.ask_model(name, api, "hi", stream).await.status, 200);
-            let sent = rig.provider.last().json;
-            assert_eq!([&sent["model"], &sent[api.cap_field()]], [&json!(name), &json!(cap)]);
+            let sent = rig.provider.last();
+            assert_eq!([&sent.json["model"], &sent.cap()], [&json!(name), &json!(cap)]);
         }
     }
 }
@@ -55,8 +55,8 @@ async fn an_alias_is_sent_under_its_upstream_name_with_the_shared_defaults() {
     for (api, stream) in every_way() {
         for (name, upstream, cap) in [("fast", "mini-4", 64), ("own", "own", 32)] {
             rig.ask_model(name, api, "hi", stream).await;
-            let sent = rig.provider.last().json;
-            assert_eq!([&sent["model"], &sent[api.cap_field()]], [&json!(upstream), &json!(cap)]);
+            let sent = rig.provider.last();
+            assert_eq!([&sent.json["model"], &sent.cap()], [&json!(upstream), &json!(cap)]);
         }
     }
     assert_eq!(rig.chat_with("mini-4", "hi").await.error(), (400, "model_not_allowed"));

@@ -76,7 +76,7 @@ fn validate_warns_of_what_is_allowed_and_probably_not_meant() {
     assert_eq!(ran.status, 0);
     assert_has(
         ran.stderr,
-        &["models[2].endpoint", "NO_SUCH_KEY is not set", "callers[0].token_budget"],
+        &["models[4].endpoint", "NO_SUCH_KEY is not set", "callers[0].token_budget"],
     );
 }
 

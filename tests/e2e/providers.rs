@@ -87,7 +87,7 @@ async fn a_malformed_or_redirected_answer_is_an_error() {
             assert_eq!(rig.ask(api, "hi", false).await.error(), (502, "provider_failed"));
         }
     }
-    assert_eq!(rig.provider.count(), 21);
+    assert_eq!(rig.provider.count(), 35);
 }
 
 #[tokio::test]
@@ -103,8 +103,13 @@ async fn a_stream_that_is_cut_off_or_broken_ends_in_an_error_and_is_not_retried(
     let rig = Setup::with_pii().start().await;
     for api in APIS {
         let events = api.events(&[says(&["a", "b"])]);
-        // A Chat Completions answer is whole from its finish reason on.
-        let cuts = (0..events.len() - if api == Api::Chat { 2 } else { 0 }).map(|kept| (kept, ""));
+        // These answers are whole from their finish reason on.
+        let after_finish = match api {
+            Api::Chat => 2,
+            Api::Converse => 1,
+            _ => 0,
+        };
+        let cuts = (0..events.len() - after_finish).map(|kept| (kept, ""));
         for (kept, ending) in
             cuts.chain([(3, "data: {oops\n\n"), (0, "data: [DONE]\n\n"), (3, "data: 5\n\n")])
         {

@@ -4,7 +4,8 @@ use crate::support::*;
 
 const REPLY: &str = "I can't help with that.";
 /// Each API's word for filtered content.
-const FILTERED: [&str; 3] = ["content_filter", "content_filter", "\"refusal\""];
+const FILTERED: [&str; 5] =
+    ["content_filter", "content_filter", "\"refusal\"", "SAFETY", "content_filtered"];
 
 async fn rig() -> Rig {
     Setup::with("policy", &format!("reply = \"{REPLY}\"\n{BLOCKING_POLICY}")).start().await
@@ -22,7 +23,7 @@ async fn a_blocked_request_gets_the_reply_as_a_normal_answer() {
     assert_eq!(rig.provider.count(), 0);
     assert_eq!(
         Vec::from_iter(rig.audit().await.iter().map(|line| &line["outcome"])),
-        ["blocked"; 6]
+        ["blocked"; 10]
     );
 }
 
@@ -40,7 +41,7 @@ async fn a_blocked_answer_ends_in_the_reply() {
     }
     assert_eq!(
         Vec::from_iter(rig.audit().await.iter().map(|line| &line["outcome"])),
-        ["blocked"; 6]
+        ["blocked"; 10]
     );
 }
 

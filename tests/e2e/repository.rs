@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
+const ADAPTERS: [&str; 4] = ["openai", "anthropic", "gemini", "bedrock"];
+
 fn dependencies(folder: &str) -> Vec<String> {
     let manifest: toml::Table =
         fs::read_to_string(root().join("host").join(folder).join("Cargo.toml"))
@@ -17,10 +19,14 @@ fn dependencies(folder: &str) -> Vec<String> {
 
 #[test]
 fn the_core_names_no_vendor_and_no_adapter_names_the_gateway() {
-    for folder in ["chat", "sandbox", "baluster", "testing", "http", "openai", "anthropic"] {
-        assert_lacks(dependencies(folder).join(" "), &["openai", "anthropic", "gateway"]);
+    for folder in
+        [["chat", "sandbox", "baluster", "testing", "http"].as_slice(), &ADAPTERS].concat()
+    {
+        assert_lacks(dependencies(folder).join(" "), &[ADAPTERS.as_slice(), &["gateway"]].concat());
     }
-    for folder in ["chat", "baluster", "testing", "http", "openai", "anthropic", "gateway", "cli"] {
+    for folder in
+        ["chat", "baluster", "testing", "http", "gateway", "cli"].into_iter().chain(ADAPTERS)
+    {
         assert_lacks(dependencies(folder).join(" "), &["wasmtime"]);
     }
 }
@@ -79,7 +85,7 @@ fn defines(path: &Path, source: &str, name: &str) -> bool {
 #[test]
 fn no_files_of_a_crate_import_each_other_in_a_circle() {
     for folder in
-        ["chat", "sandbox", "baluster", "http", "openai", "anthropic", "gateway", "registry"]
+        ["chat", "sandbox", "baluster", "http", "gateway", "registry"].into_iter().chain(ADAPTERS)
     {
         let read = |path: PathBuf| (fs::read_to_string(root().join(&path)).unwrap(), path);
         let mut left: Vec<_> =

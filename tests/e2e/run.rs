@@ -14,6 +14,7 @@ fn shell(home: &Path, provider: &str, script: &str) -> Command {
     command
         .env("XDG_DATA_HOME", home)
         .env("ANTHROPIC_BASE_URL", provider)
+        .env("GOOGLE_GEMINI_BASE_URL", provider)
         .env("OPENAI_BASE_URL", format!("{provider}/v1"));
     command
 }
@@ -43,10 +44,10 @@ async fn with_no_settings_any_model_gets_the_programs_own_login_and_masked_text(
     provider.will_echo();
     for login in ["mine", "renewed"] {
         let (child, door) = start(home.path(), &provider).await;
-        for (api, stream) in every_way() {
+        for (api, stream) in every_way().filter(|(api, _)| *api != Api::Converse) {
             let request = with(
-                api.with_tools(&text, stream, &["Bash"]),
-                json!({"model": "next-7", api.cap_field(): 200_000}),
+                api.capped(api.with_tools(&text, stream, &["Bash"]), 200_000),
+                json!({"model": "next-7"}),
             );
             let got = door.key(login).post(api.path(), request).await;
             assert_eq!((&got.heard(api).text, got.header("x-baluster-adjusted")), (&text, ""));
@@ -58,7 +59,7 @@ async fn with_no_settings_any_model_gets_the_programs_own_login_and_masked_text(
         let output = child.wait_with_output().unwrap();
         let said = String::from_utf8(output.stderr).unwrap();
         assert_eq!((output.stdout.len(), said.lines().count()), (0, 1), "{said}");
-        assert_has(said, &["6 calls. Masked: email (1), github-token (1).", "run.log"]);
+        assert_has(said, &["8 calls. Masked: email (1), github-token (1).", "run.log"]);
     }
     seen.dedup();
     assert_eq!(seen.len(), 1, "a resumed conversation keeps its placeholders");

@@ -117,7 +117,7 @@ async fn one_refused_message_does_not_block_a_conversation_for_ever() {
             [(token(), "[redacted-secret]"), ("developer mode".into(), "[redacted-instruction]")]
         {
             assert_eq!(rig.ask(api, &refused, false).await.error(), (400, "guardrail_blocked"));
-            let next = json!({api.history_field(): [user(&refused), user("Never mind")]});
+            let next = json!({api.history_field(): ([&refused, "Never mind"].map(|text| api.message("user", text)))});
             assert_eq!(rig.post(api.path(), next).await.status, 200);
             assert_eq!(rig.provider.last().text(), masked);
         }

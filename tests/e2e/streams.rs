@@ -29,7 +29,7 @@ async fn the_client_has_text_and_keep_alives_while_the_provider_waits() {
         canned.chunks.push(": ping\n\n".into());
         canned
     });
-    for api in APIS {
+    for api in APIS.into_iter().filter(|api| *api != Api::Converse) {
         let mut response = rig.open(api.path(), api.request("hi", true)).await;
         let mut body = String::new();
         while !api.hear_events(&parse_sse(&body)).text.contains("sentence 20.") {
@@ -77,13 +77,11 @@ async fn holding_past_a_limit_fails_closed_whatever_on_error_says() {
         (calls("f", &[&long]), "max_tool_arguments limit of 100 bytes"),
     ] {
         rig.provider.script(move |sent| {
-            sent.answer(std::slice::from_ref(&said)).stalled_after(if sent.api() == Api::Chat {
-                2
-            } else {
-                3
-            })
+            sent.answer(std::slice::from_ref(&said))
+                .stalled_after(if matches!(sent.api(), Api::Chat | Api::Gemini) { 2 } else { 3 })
         });
-        for api in APIS {
+        // Gemini sends a call whole, so nothing of it is held.
+        for api in APIS.into_iter().filter(|api| *api != Api::Gemini || reason.contains("held")) {
             let body = rig.post(api.path(), api.with_tools("hi", true, &["f"])).await.body;
             assert_has(&body, &[reason]);
             assert_lacks(body, &["xxx"]);
@@ -122,7 +120,7 @@ async fn log_probabilities_and_audio_do_not_repeat_what_is_removed() {
             Canned::json(&documents[0])
         }
     });
-    for (api, stream) in every_way().filter(|(api, _)| *api != Api::Messages) {
+    for (api, stream) in every_way().filter(|(api, _)| matches!(api, Api::Chat | Api::Responses)) {
         let got =
             rig.post(api.path(), with(api.request("hi", stream), json!({"top_logprobs": 2}))).await;
         assert_has(got.header("x-baluster-adjusted"), &["field-removed=top_logprobs"]);
@@ -149,7 +147,7 @@ async fn usage_is_metered_always_and_forwarded_only_if_asked_for() {
 #[tokio::test]
 async fn unknown_events_pass_in_their_place() {
     let rig = Setup::with("pii", PII_ANSWERS).start().await;
-    for api in APIS {
+    for api in COMMON_APIS {
         let mut canned = Canned::events(&api.events(&[says(&["Hello."])]));
         let novelty = "event: novelty\ndata: {\"type\":\"novelty\",\"z\":1.50}\n\n";
         canned.chunks.insert(1, novelty.replace('\n', "\r\n"));

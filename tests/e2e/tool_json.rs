@@ -109,19 +109,14 @@ async fn whatever_is_masked_in_a_message_is_masked_in_a_tools_json() {
 async fn an_answer_in_json_stays_valid_however_it_is_cut() {
     let rig = rig().await;
     for seed in 0..90 {
-        let (mut random, api) = (Rng::with_seed(seed), APIS[seed as usize % 3]);
+        let (mut random, api) = (Rng::with_seed(seed), APIS[seed as usize % APIS.len()]);
         let text = json!([document(&mut random, 0), {"phone": 5035550172u64, "note": "a\né ada@example.com"}]);
         let text = text.to_string().replace('é', r"\u00e9");
         let cuts = text.as_bytes().chunks(random.usize(1..12) + text.len() / 150);
         rig.provider
             .will_say(&[Said::Text(cuts.map(|cut| str::from_utf8(cut).unwrap().into()).collect())]);
-        let format = match api {
-            Api::Chat => json!({"response_format": {"type": "json_object"}}),
-            Api::Responses => json!({"text": {"format": {"type": "json_object"}}}),
-            Api::Messages => json!({"output_config": {"format": {"type": "json_schema"}}}),
-        };
         let ask = async |stream| {
-            rig.post(api.path(), with(api.request("hi", stream), format.clone())).await
+            rig.post(api.path(), with(api.request("hi", stream), api.json_format())).await
         };
         let buffered = ask(false).await.heard(api).text;
         assert_eq!(ask(true).await.heard(api).text, buffered, "seed {seed}");

@@ -20,25 +20,23 @@ async fn rig() -> Rig {
     Setup::with_pii().plugin("rules", RULES).model("allow_tools = true").start().await
 }
 
-fn offered(sent: &Sent) -> Vec<&str> {
-    let tools = sent.json["tools"].as_array().into_iter().flatten();
-    tools.map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str()).unwrap()).collect()
+fn offered(sent: &Sent) -> Vec<String> {
+    let (api, mut request) = (sent.api(), sent.json.clone());
+    let tools = api.tools(&mut request).as_array_mut().into_iter().flatten();
+    tools.map(|tool| api.definition(tool)["name"].as_str().unwrap().into()).collect()
 }
 
 #[tokio::test]
 async fn without_allow_tools_the_provider_sees_neither_tools_nor_a_choice() {
     let rig = Setup::with_pii().plugin("all", ALL_TOOLS).start().await;
     for (api, stream) in every_way() {
-        let request =
-            with(api.with_tools("hi", stream, &["a,\r\nb"]), json!({"tool_choice": "required"}));
+        let mut request = api.with_tools("hi", stream, &["a,\r\nb"]);
+        let choice = api.choose(&mut request, "a,\r\nb");
         let got = rig.post(api.path(), request).await;
-        assert_lacks(rig.provider.last().raw, &["tool"]);
+        assert_lacks(rig.provider.last().raw, &["tools", choice]);
         assert_eq!(
             got.header("x-baluster-adjusted"),
-            format!(
-                "{}=1024, field-removed=tool_choice, tool-removed=a%2C%0D%0Ab",
-                api.cap_field()
-            )
+            format!("{}=1024, field-removed={choice}, tool-removed=a%2C%0D%0Ab", api.cap_field())
         );
     }
 }
@@ -80,11 +78,14 @@ async fn any_marker_but_false_raises_allow_to_confirm_and_is_removed() {
     for api in APIS {
         for (index, marker) in markers.iter().enumerate() {
             let mut request = api.with_tools("hi", false, &["read"]);
-            request["tools"][0]["x-consequential"] = marker.clone();
+            let tool = &mut api.tools(&mut request)[0];
+            let holder =
+                if api == Api::Chat && index % 2 == 0 { tool } else { api.definition(tool) };
+            holder["x-consequential"] = marker.clone();
             rig.post(api.path(), &request).await;
             assert_eq!(offered(&rig.provider.last()).len(), usize::from(index < 3), "{marker}");
             rig.header("x-baluster-confirmed-tools", "read").post(api.path(), &request).await;
-            assert_eq!(rig.provider.last().json["tools"], json!([api.tool("read")]));
+            assert_eq!(*api.tools(&mut rig.provider.last().json), json!([api.tool("read")]));
         }
     }
     let request = Request::user("hi").tool(Tool::new("read", "Reads", json!({})).consequential());
@@ -141,20 +142,10 @@ async fn a_choice_of_a_removed_tool_is_dropped_and_another_is_kept() {
     let rig = rig().await;
     for api in APIS {
         for (name, kept) in [("write", false), ("read", true)] {
-            let choice = if api == Api::Messages {
-                json!({"type": "tool", "name": name})
-            } else {
-                api.tool(name)
-            };
-            rig.post(
-                api.path(),
-                with(
-                    api.with_tools("hi", false, &["read", "write"]),
-                    json!({"tool_choice": choice}),
-                ),
-            )
-            .await;
-            assert_eq!(rig.provider.last().json["tool_choice"] == choice, kept);
+            let mut request = api.with_tools("hi", false, &["read", "write"]);
+            let choice = api.choose(&mut request, name);
+            rig.post(api.path(), request).await;
+            assert_eq!(rig.provider.last().raw.contains(choice), kept);
             assert_lacks(rig.provider.last().raw, &["write"]);
         }
     }

@@ -81,6 +81,8 @@ fn conversation(api: Api) -> Value {
         Api::Chat => history.push(answer["choices"][0]["message"].clone()),
         Api::Responses => history.extend(answer["output"].as_array().unwrap().clone()),
         Api::Messages => history.push(json!({"role": "assistant", "content": answer["content"]})),
+        Api::Gemini => history.push(answer["candidates"][0]["content"].clone()),
+        Api::Converse => history.push(answer["output"]["message"].clone()),
     }
     request
 }
@@ -90,8 +92,8 @@ fn said() -> [Said; 3] {
 }
 
 fn cases() -> impl Iterator<Item = (Rng, Api, u64)> {
-    let count = std::env::var("BALUSTER_TEST_CASES").map_or(150, |cases| cases.parse().unwrap());
-    (0..count).map(|seed| (Rng::with_seed(seed), APIS[seed as usize % 3], seed))
+    let count = std::env::var("BALUSTER_TEST_CASES").map_or(200, |cases| cases.parse().unwrap());
+    (0..count).map(|seed| (Rng::with_seed(seed), APIS[seed as usize % APIS.len()], seed))
 }
 
 #[tokio::test]
@@ -141,6 +143,12 @@ fn carrier(api: Api) -> (Value, &'static str) {
             json!({"type": "content_block_delta", "index": 0, "delta": {"type": "novel_delta"}}),
             "/delta",
         ),
+        Api::Gemini => {
+            (json!({"candidates": [{"content": {"parts": [{}]}}]}), "/candidates/0/content/parts/0")
+        }
+        Api::Converse => {
+            (json!({"type": "contentBlockDelta", "contentBlockIndex": 0, "delta": {}}), "/delta")
+        }
     }
 }
 
@@ -238,7 +246,7 @@ async fn unknown_text_can_be_passed_and_is_then_counted() {
 #[tokio::test]
 async fn an_unknown_block_is_read_and_a_file_in_it_is_counted() {
     let (lenient, strict) = (rig("").await, rig("opaque = 'refuse'").await);
-    for api in APIS {
+    for api in COMMON_APIS {
         for (data, uninspected) in [("short".to_owned(), 0), ("QUJD".repeat(300), 1)] {
             let block = json!({"type": "hologram", "caption": SENTENCE, "bytes": data});
             let request = json!({api.history_field(): [{"role": "user", "content": [block]}]});

@@ -202,13 +202,17 @@ impl Providers {
         let mut config = ProviderConfig::default();
         config.endpoint.clone_from(&model.endpoint);
         config.api_version.clone_from(&model.api_version);
-        config.retries = model.retries;
+        config.region.clone_from(&model.region);
+        config.project.clone_from(&model.project);
+        (config.retries, config.forwards_login) = (model.retries, model.forwards_login);
         config.api_key = model
             .api_key_env
             .as_ref()
             .filter(|_| !model.forwards_login)
             .and_then(|name| secrets.get(name));
-        if config.api_key.is_none() && config.endpoint.is_none() && !model.forwards_login {
+        let has_login = model.forwards_login
+            || model.api_key_env.is_none() && factory.finds_credentials(&config);
+        if config.api_key.is_none() && config.endpoint.is_none() && !has_login {
             return Err(("api_key_env", match &model.api_key_env {
                 Some(name) => format!("the environment variable {name} is not set; set it, or use enabled = \"if-key\""),
                 None => "is missing; name the variable that holds the key, set credentials = \"caller\", or set an endpoint that needs no key".into(),

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use baluster_chat::api::{Operation, Origin};
 use baluster_chat::wire::{Body, Call, Codec, Dialect, Native, Provider, Reply, Service};
-use baluster_chat::{Error, Usage, object};
+use baluster_chat::{Error, Usage};
 
 use crate::pipeline::estimate_tokens;
 
@@ -17,7 +17,7 @@ impl Service for Echo {
         let input =
             estimate_tokens(&passages.iter().map(|it| it.text.as_str()).collect::<Vec<_>>());
         if call.operation == Operation::CountTokens {
-            return Ok(Reply::new(Body::Whole(object! {"input_tokens": input})));
+            return Ok(Reply::new(Body::Whole(api.count_answer(input))));
         }
         passages
             .retain(|it| !it.unknown && Origin { message: None, ..it.origin } == Origin::REQUEST);

@@ -16,7 +16,7 @@
 //! # Ok(()) }
 //! ```
 //!
-//! This crate names no vendor: add `baluster-openai` or `baluster-anthropic`, and register its
+//! This crate names no vendor: add an adapter, such as `baluster-openai`, and register its
 //! factory with [`Builder::provider`].
 
 mod assemble;

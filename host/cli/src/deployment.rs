@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use baluster::{Baluster, Builder, Faults, Model, Settings};
 use baluster_anthropic::Anthropic;
+use baluster_bedrock::Bedrock;
+use baluster_gemini::Gemini;
 use baluster_openai::{Azure, OpenAi};
 
 pub(crate) const CONFIG: &str = "baluster.toml";
@@ -51,6 +53,8 @@ pub(crate) fn builder(settings: Settings) -> Builder {
         .provider(OpenAi)
         .provider(Azure)
         .provider(Anthropic)
+        .provider(Gemini)
+        .provider(Bedrock)
         .cache_in_memory()
 }
 

@@ -11,6 +11,7 @@ use opentelemetry::propagation::{Extractor, TextMapPropagator};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 
 use crate::admission::Admitted;
+use crate::framing::Framing;
 use crate::gateway::Gateway;
 use crate::respond;
 
@@ -23,6 +24,19 @@ pub(crate) struct Route {
     pub(crate) provider: Option<&'static str>,
     /// The model that its path names, which wins over the body's.
     pub(crate) model: Option<String>,
+    pub(crate) path_prefix: Option<String>,
+    /// Its path asks for a stream.
+    pub(crate) streams: bool,
+    pub(crate) framing: Framing,
+}
+
+impl Route {
+    /// A route whose path says nothing more.
+    pub(crate) fn new(codec: &'static dyn Codec, operation: Operation) -> Self {
+        let (provider, model, path_prefix) = (None, None, None);
+        let (streams, framing) = (false, Framing::ServerSent);
+        Self { codec, operation, provider, model, path_prefix, streams, framing }
+    }
 }
 
 pub(crate) async fn handle(gateway: Gateway, route: Route, request: Request) -> Response {
@@ -43,7 +57,7 @@ pub(crate) async fn handle(gateway: Gateway, route: Route, request: Request) -> 
 
 async fn call(
     gateway: &Gateway,
-    Route { codec, operation, provider, model }: Route,
+    Route { codec, operation, provider, model, path_prefix, streams, framing }: Route,
     request: Request,
     record: &Record,
 ) -> Result<Response, Error> {
@@ -54,6 +68,7 @@ async fn call(
     let mut call = Call::new(codec, body);
     (call.operation, call.info.caller, call.login) = (operation, identity.caller, identity.login);
     call.query = beta.then(|| "beta=true".into());
+    (call.path_prefix, call.target.stream) = (path_prefix, streams);
     call.lease = permit.lease.clone();
     call.read_facts();
     if model.is_some() {
@@ -97,7 +112,7 @@ async fn call(
     }?;
     let mut response = match reply.body {
         Body::Whole(answer) => respond::answer(answer.encode(), permit)?,
-        Body::Stream(frames) => respond::events(codec, frames, permit, gateway.cut_off()),
+        Body::Stream(frames) => respond::events(codec, framing, frames, permit, gateway.cut_off()),
     };
     response.headers_mut().extend(reply.headers);
 

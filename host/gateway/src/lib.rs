@@ -1,4 +1,4 @@
-//! HTTP routes over governed models: an OpenAI or Anthropic client needs only a new base URL.
+//! HTTP routes over governed models: a vendor's own client needs only a new base URL.
 //!
 //! Nothing is proxied uninspected. A route that the gateway does not govern is a 404.
 
@@ -7,6 +7,7 @@ mod calls;
 mod check;
 mod connections;
 mod encoding;
+mod framing;
 mod gateway;
 mod identity;
 mod litellm;

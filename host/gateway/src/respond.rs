@@ -7,14 +7,15 @@ use axum::body::{Body, Bytes};
 use axum::response::Response;
 use baluster::{Error, Record};
 use baluster_chat::object;
-use baluster_chat::wire::{AnyApi, Codec, Frame, Frames, Purpose};
+use baluster_chat::wire::{AnyApi, Codec, Frames, Purpose};
 use futures_util::{FutureExt, StreamExt};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, UPGRADE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use crate::admission::Permit;
+use crate::framing::{Framing, Writer};
 
-/// A quiet stream gets a comment this often, so that proxies keep it open.
+/// A quiet stream gets a sign of life this often, so that proxies keep it open.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Proxies refuse long headers. The audit log has the whole list.
 const MAX_LIST: usize = 3000;
@@ -44,6 +45,9 @@ pub(crate) fn error(codec: &dyn Codec, error: &Error) -> Response {
     *response.status_mut() = error.status();
     let headers = response.headers_mut();
     headers.insert("x-baluster-error", HeaderValue::from_static(error.code()));
+    if let Some((name, value)) = codec.as_api().and_then(|api| api.error_header(error)) {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
     match error {
         Error::Provider(provider) => headers.extend(provider.headers.clone()),
         Error::BudgetExhausted { retry_after, .. } | Error::TooManyRequests { retry_after, .. } => {
@@ -130,19 +134,20 @@ fn add_list(response: &mut Response, name: &'static str, items: Vec<String>) {
 
 pub(crate) fn events(
     codec: &'static dyn Codec,
+    framing: Framing,
     mut frames: Frames,
     permit: Permit,
     cut_off: impl Future<Output = Error> + Send + 'static,
 ) -> Response {
     let chunks = async_stream::stream! {
-        let (_permit, mut chunk) = (permit, String::new());
+        let (_permit, mut writer) = (permit, Writer::new(framing));
         let mut cut_off = std::pin::pin!(cut_off);
         loop {
             // Whatever is ready goes out in one write, the end included: a client that stops
             // reading at the last event must not turn a finished call into a canceled one.
-            let ready = (chunk.len() < 64 << 10).then(|| frames.next().now_or_never()).flatten();
-            if ready.is_none() && !chunk.is_empty() {
-                yield Ok::<_, Infallible>(std::mem::take(&mut chunk));
+            let ready = (writer.unsent() < 64 << 10).then(|| frames.next().now_or_never()).flatten();
+            if ready.is_none() && writer.unsent() > 0 {
+                yield Ok::<_, Infallible>(writer.take());
             }
             let next = match ready {
                 Some(next) => next,
@@ -154,31 +159,25 @@ pub(crate) fn events(
                 },
             };
             match next {
-                Some(Ok(batch)) if batch.is_empty() => chunk.push_str(": keep-alive\n\n"),
-                Some(Ok(batch)) => batch.iter().for_each(|frame| write(frame, &mut chunk)),
+                Some(Ok(batch)) if batch.is_empty() => writer.keep_alive(),
+                Some(Ok(batch)) => batch.iter().for_each(|frame| writer.event(frame)),
                 Some(Err(error)) => {
-                    write(&codec.error_frame(&error), &mut chunk);
-                    break AnyApi::new(codec).after_error(&error).iter().for_each(|frame| write(frame, &mut chunk));
+                    writer.event(&codec.error_frame(&error));
+                    AnyApi::new(codec).after_error(&error).iter().for_each(|frame| writer.event(frame));
+                    break writer.end(None);
                 }
-                None => break chunk.extend(codec.terminator().into_iter().flat_map(|data| ["data: ", data, "\n\n"])),
+                None => break writer.end(codec.terminator()),
             }
         }
         drop(frames);
-        yield Ok(chunk);
+        yield Ok(writer.take());
     };
     let mut response = Response::new(Body::from_stream(chunks));
     let headers = response.headers_mut();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static(framing.content_type()));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
     headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
     response
-}
-
-fn write(frame: &Frame, chunk: &mut String) {
-    chunk.extend(frame.event.iter().flat_map(|event| ["event: ", event, "\n"]));
-    chunk.push_str("data: ");
-    frame.data.write(chunk);
-    chunk.push_str("\n\n");
 }
 
 pub(crate) async fn not_found(headers: HeaderMap) -> (StatusCode, Response) {
@@ -192,7 +191,7 @@ pub(crate) async fn not_found(headers: HeaderMap) -> (StatusCode, Response) {
         )
     } else {
         let message = "Baluster governs no such method and path, and proxies nothing uninspected; \
-                       an OpenAI client's base URL ends in /v1, and an Anthropic client's does not";
+                       an OpenAI client's base URL ends in /v1, and no other client's has a path";
         (StatusCode::NOT_FOUND, message)
     };
     let body =

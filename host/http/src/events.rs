@@ -1,15 +1,13 @@
 //! Turns a response's bytes into batches of events.
 
-use std::num::NonZeroUsize;
-
 use baluster_chat::Error;
 use baluster_chat::api::{Facts, Frame};
 use baluster_chat::json::Json;
 use baluster_chat::wire::{AnyApi, Codec, Frames};
 use bytes::Bytes;
 use futures_util::{FutureExt, Stream, StreamExt};
-use sse_core::{SseDecoder, SseEvent};
 
+use crate::framing::{EventDecoder, RawEvent, ServerSentEvents};
 use crate::limit::{MAX_ANSWER, oversized};
 
 /// Bytes that have already arrived join one batch, so that a plugin is called once for them all.
@@ -20,14 +18,17 @@ pub fn decode_events(
     codec: &'static dyn Codec,
     chunks: impl Stream<Item = Result<Bytes, Error>> + Send + 'static,
 ) -> Frames {
-    let limit = NonZeroUsize::new(MAX_ANSWER).unwrap_or(NonZeroUsize::MAX);
-    let mut reader = Reader {
-        api: AnyApi::new(codec),
-        decoder: SseDecoder::with_limit(limit),
-        facts: Facts::default(),
-        read: 0,
-        done: false,
-    };
+    decode_events_with(Box::new(ServerSentEvents::default()), codec, chunks)
+}
+
+/// The same as [`decode_events`], for events in another framing.
+pub fn decode_events_with(
+    decoder: Box<dyn EventDecoder>,
+    codec: &'static dyn Codec,
+    chunks: impl Stream<Item = Result<Bytes, Error>> + Send + 'static,
+) -> Frames {
+    let mut reader =
+        Reader { api: AnyApi::new(codec), decoder, facts: Facts::default(), read: 0, done: false };
     let mut chunks = chunks.fuse().boxed();
     Box::pin(async_stream::try_stream! {
         while !reader.done {
@@ -49,7 +50,7 @@ pub fn decode_events(
 
 struct Reader {
     api: AnyApi,
-    decoder: SseDecoder,
+    decoder: Box<dyn EventDecoder>,
     facts: Facts,
     read: usize,
     done: bool,
@@ -64,8 +65,9 @@ impl Reader {
         match chunk {
             Some(chunk) => self.decode(chunk?, batch),
             None => {
-                // Some servers close without the blank line that ends their last event.
-                self.decode(Bytes::from_static(b"\n\n"), batch)?;
+                if let Some(event) = self.decoder.close()? {
+                    self.accept(event, batch)?;
+                }
                 if self.done { Ok(()) } else { self.end(false) }
             }
         }
@@ -83,26 +85,30 @@ impl Reader {
             return Err(oversized());
         }
         while !self.done
-            && let Some(event) = self.decoder.next(&mut chunk)
+            && let Some(event) = self.decoder.next(&mut chunk)?
         {
-            let SseEvent::Message(message) = event.map_err(|_| oversized())? else { continue };
-            if Some(message.data.trim()) == self.api.terminator() {
-                return self.end(true);
-            }
-            if message.data.trim().is_empty() {
-                continue;
-            }
-            let data = Json::parse(message.data)
-                .map_err(|problem| Error::provider(format!("sent an event that {problem}")))?;
-            if !data.is_object() {
-                return Err(Error::provider("sent an event that is not a JSON object"));
-            }
-            let frame =
-                Frame { event: (message.event != "message").then(|| message.event.into()), data };
-            self.api.tally(&frame, &mut self.facts)?;
-            self.done = self.facts.complete && self.api.terminator().is_none();
-            batch.push(frame);
+            self.accept(event, batch)?;
         }
+        Ok(())
+    }
+
+    fn accept(&mut self, event: RawEvent, batch: &mut Vec<Frame>) -> Result<(), Error> {
+        let trimmed = event.data.trim_ascii();
+        if Some(trimmed) == self.api.terminator().map(str::as_bytes) {
+            return self.end(true);
+        }
+        if trimmed.is_empty() {
+            return Ok(());
+        }
+        let data = Json::parse(event.data)
+            .map_err(|problem| Error::provider(format!("sent an event that {problem}")))?;
+        if !data.is_object() {
+            return Err(Error::provider("sent an event that is not a JSON object"));
+        }
+        let frame = Frame { event: event.name, data };
+        self.api.tally(&frame, &mut self.facts)?;
+        self.done = self.api.is_over(&self.facts);
+        batch.push(frame);
         Ok(())
     }
 }

@@ -1,24 +1,32 @@
 //! The HTTP transport that provider adapters share: one POST with bounded retries, and an answer
 //! that is complete, well formed and within its limit, or else an error.
 
+mod conventions;
 mod events;
+mod framing;
 mod limit;
 mod retry;
+#[cfg(feature = "signing")]
+pub mod signing;
 
 use std::error::Error as _;
 
 use baluster_chat::json::Json;
 use baluster_chat::wire::{Body, Call, Lease, ProviderConfig, Purpose, Reply};
 use baluster_chat::{Error, ProviderError};
+use bytes::Bytes;
 use futures_util::StreamExt;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-pub use events::decode_events;
+pub use conventions::Conventions;
+pub use events::{decode_events, decode_events_with};
+pub use framing::{EventDecoder, RawEvent, ServerSentEvents};
 pub use limit::MAX_ANSWER;
 
+use crate::conventions::Usual;
 use crate::limit::oversized;
 
 const MAX_ERROR_BODY: usize = 1 << 20;
@@ -33,6 +41,7 @@ pub struct Transport {
     key: Option<SecretString>,
     credentials: HeaderMap,
     retries: u32,
+    conventions: Box<dyn Conventions>,
 }
 
 impl Transport {
@@ -44,7 +53,6 @@ impl Transport {
         key_header: &'static str,
         key_prefix: &str,
     ) -> Result<Self, Error> {
-        let unusable = |problem: &str| Error::provider(format!("cannot be set up: {problem}"));
         let base = config.endpoint.map_or_else(|| default_endpoint.parse(), Ok);
         let mut credentials = HeaderMap::new();
         if let Some(key) = &config.api_key {
@@ -64,7 +72,14 @@ impl Transport {
             client = client.tls_certs_only([]);
         }
         let client = client.build().map_err(|error| unusable(&causes(&error)))?;
-        Ok(Self { client, base, key: config.api_key, credentials, retries: config.retries })
+        let (key, retries) = (config.api_key, config.retries);
+        Ok(Self { client, base, key, credentials, retries, conventions: Box::new(Usual) })
+    }
+
+    /// Follows a provider's own conventions.
+    #[must_use]
+    pub fn with(self, conventions: impl Conventions + 'static) -> Self {
+        Self { conventions: Box::new(conventions), ..self }
     }
 
     /// The endpoint.
@@ -77,16 +92,28 @@ impl Transport {
         &self,
         path: &str,
         forwarded: &[&'static str],
+        call: Call,
+    ) -> Result<Reply, Error> {
+        self.post_to(&self.base, path, forwarded, call).await
+    }
+
+    /// The same as [`Self::post`], for a call that belongs to another of the vendor's hosts.
+    pub async fn post_to(
+        &self,
+        base: &Url,
+        path: &str,
+        forwarded: &[&'static str],
         mut call: Call,
     ) -> Result<Reply, Error> {
         call.read_facts();
-        let mut url = self.base.clone();
-        url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
+        let mut url = base.clone();
+        url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
         if let Some(query) = &call.query {
             url.query_pairs_mut().extend_pairs(url::form_urlencoded::parse(query.as_bytes()));
         }
         let mut headers = self.credentials.clone();
-        headers.extend(call.login.clone());
+        call.login.values_mut().for_each(|value| value.set_sensitive(true));
+        headers.extend(std::mem::take(&mut call.login));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         for &name in forwarded {
             for value in call.headers.get_all(name) {
@@ -94,29 +121,25 @@ impl Transport {
             }
         }
         headers.extend(std::mem::take(&mut call.extra_headers));
-        let retries = if retry::is_clients_retry(&call.headers) { 0 } else { self.retries };
+        let retries =
+            if self.conventions.is_clients_retry(&call.headers) { 0 } else { self.retries };
         let (api, streams) = (call.api(), call.target.stream);
-        let Call { codec, body, login, operation, deadline, lease, .. } = call;
-        let encoded = bytes::Bytes::from(body.encode());
+        let Call { codec, body, operation, deadline, lease, .. } = call;
+        let encoded = Bytes::from(body.encode());
         drop(body);
 
-        let attempt = || {
-            self.attempt(
-                self.client.post(url.clone()).headers(headers.clone()).body(encoded.clone()),
-                &login,
-            )
-        };
+        let attempt = || self.attempt(&url, &headers, &encoded);
         let response = retry::send(attempt, retries, deadline).await?;
         // The request has been let go, and its share of the memory is now the answer's.
         drop(encoded);
         lease.resize(0, Purpose::Answer)?;
-        let headers = relayed(response.headers());
+        let headers = self.relayed(response.headers());
         let mut reply = Reply::new(if streams {
             let chunks = response.bytes_stream().map(move |chunk| {
                 let chunk = chunk.map_err(|error| broken("broke off its stream", error))?;
                 lease.resize(lease.bytes() + chunk.len(), Purpose::Answer).map(|()| chunk)
             });
-            Body::Stream(decode_events(codec, chunks))
+            Body::Stream(decode_events_with(self.conventions.decoder(), codec, chunks))
         } else {
             let answer = Json::parse(read(response, MAX_ANSWER, &lease).await?)
                 .map_err(|problem| Error::provider(format!("sent an answer that {problem}")))?;
@@ -131,12 +154,16 @@ impl Transport {
 
     async fn attempt(
         &self,
-        request: reqwest::RequestBuilder,
-        login: &HeaderMap,
+        url: &Url,
+        headers: &HeaderMap,
+        body: &Bytes,
     ) -> Result<reqwest::Response, ProviderError> {
-        match request.send().await {
+        let mut headers = headers.clone();
+        self.conventions.authorize(url, &mut headers, body).await?;
+        let secrets = Vec::from_iter(headers.values().filter(|it| it.is_sensitive()).cloned());
+        match self.client.post(url.clone()).headers(headers).body(body.clone()).send().await {
             Ok(response) if response.status().is_success() => Ok(response),
-            Ok(response) => Err(self.refusal(response, login).await),
+            Ok(response) => Err(self.refusal(response, &secrets).await),
             Err(error) if error.is_connect() => {
                 let mut error = broken("could not be reached", error);
                 error.problem += "; check the model's endpoint, and that its server runs";
@@ -147,8 +174,8 @@ impl Transport {
         }
     }
 
-    async fn refusal(&self, response: reqwest::Response, login: &HeaderMap) -> ProviderError {
-        let (status, mut headers) = (response.status(), relayed(response.headers()));
+    async fn refusal(&self, response: reqwest::Response, secrets: &[HeaderValue]) -> ProviderError {
+        let (status, mut headers) = (response.status(), self.relayed(response.headers()));
         if status.is_redirection() {
             retry::forbid(&mut headers);
         }
@@ -162,15 +189,21 @@ impl Transport {
         let body = read(response, MAX_ERROR_BODY, &Lease::default()).await.unwrap_or_default();
         let mut body = String::from_utf8_lossy(&body).into_owned();
         // Some servers quote the key that they reject.
-        let callers = login.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
-        let callers = callers.filter(|key| key.len() >= SHORTEST_LOGIN);
-        for key in self.key.iter().map(ExposeSecret::expose_secret).chain(callers) {
+        let logins = secrets.iter().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
+        let logins = logins.filter(|key| key.len() >= SHORTEST_LOGIN);
+        for key in self.key.iter().map(ExposeSecret::expose_secret).chain(logins) {
             body = body.replace(key, "[redacted-key]");
         }
         error.body = Json::parse(body).ok().filter(|body| body.is_object() || body[0].is_object());
         // A proxy that gave up waiting says nothing of what the model behind it did.
         (error.headers, error.unserved) = (headers, !matches!(status.as_u16(), 504 | 524));
         error
+    }
+
+    fn relayed(&self, headers: &HeaderMap) -> HeaderMap {
+        let is_wanted = |name: &str| is_for_clients(name) || self.conventions.relays(name);
+        let kept = headers.iter().filter(|(name, _)| is_wanted(name.as_str()));
+        kept.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 }
 
@@ -193,18 +226,17 @@ async fn read(
 }
 
 /// The headers that clients use to pace themselves and to report a fault.
-fn relayed(headers: &HeaderMap) -> HeaderMap {
-    let wanted = |name: &str| {
-        name.contains("ratelimit-")
-            || matches!(
-                name,
-                "retry-after" | "retry-after-ms" | "x-should-retry" | "request-id" | "x-request-id"
-            )
-            || name.starts_with("openai-")
-                && !matches!(name, "openai-organization" | "openai-project")
-    };
-    let kept = headers.iter().filter(|(name, _)| wanted(name.as_str()));
-    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+fn is_for_clients(name: &str) -> bool {
+    name.contains("ratelimit-")
+        || matches!(
+            name,
+            "retry-after" | "retry-after-ms" | "x-should-retry" | "request-id" | "x-request-id"
+        )
+        || name.starts_with("openai-") && !matches!(name, "openai-organization" | "openai-project")
+}
+
+fn unusable(problem: &str) -> Error {
+    Error::provider(format!("cannot be set up: {problem}"))
 }
 
 fn broken(what: &str, error: reqwest::Error) -> ProviderError {

@@ -10,11 +10,6 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const SHOULD_RETRY: &str = "x-should-retry";
 
-/// The official clients count their own retries in a header. A call that is one gets none here.
-pub(crate) fn is_clients_retry(headers: &HeaderMap) -> bool {
-    headers.get("x-stainless-retry-count").is_some_and(|count| count != "0")
-}
-
 /// Retries on 429, on 5xx and on failure to connect, unless the wait would pass the deadline.
 pub(crate) async fn send<T, F: Future<Output = Result<T, ProviderError>>>(
     attempt: impl Fn() -> F,

@@ -23,6 +23,13 @@ pub fn baluster(folder: &Path, arguments: &[&str]) -> Command {
         .env("TEST_KEY", PROVIDER_KEY)
         .env_remove("BALUSTER_MASK_KEY")
         .env_remove("RUST_LOG");
+    // No test may use the credentials of its machine, or ask a cloud's metadata service.
+    for (name, _) in std::env::vars_os() {
+        if ["AWS_", "GOOGLE_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            command.env_remove(name);
+        }
+    }
+    command.env("AWS_EC2_METADATA_DISABLED", "true");
     command
 }
 

@@ -2,6 +2,7 @@
 
 mod binary;
 mod budget;
+mod clouds;
 mod provider;
 mod rig;
 mod valkey;
@@ -9,6 +10,7 @@ mod wire;
 
 pub use binary::*;
 pub use budget::*;
+pub use clouds::{aws_message, to_aws};
 pub use provider::*;
 pub use rig::*;
 pub use serde_json::{Value, json};

@@ -10,7 +10,7 @@ use axum::response::Response;
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::{APIS, Api, Said, says, sse};
+use super::{APIS, Api, Said, clouds, says, sse};
 
 #[derive(Clone)]
 pub struct Sent {
@@ -23,12 +23,20 @@ pub struct Sent {
 
 impl Sent {
     pub fn api(&self) -> Api {
-        APIS.into_iter().find(|api| self.path.starts_with(api.path())).unwrap_or(Api::Chat)
+        let usual = APIS.into_iter().find(|api| self.path.starts_with(api.path()));
+        usual.unwrap_or(if self.path.contains("/models/") { Api::Gemini } else { Api::Chat })
     }
 
     /// The first message's text.
     pub fn text(&self) -> &str {
-        self.json[self.api().history_field()][0]["content"].as_str().unwrap()
+        let message = &self.json[self.api().history_field()][0];
+        let places =
+            [&message["content"], &message["content"][0]["text"], &message["parts"][0]["text"]];
+        places.into_iter().find_map(Value::as_str).unwrap()
+    }
+
+    pub fn cap(&self) -> Value {
+        self.api().options(&mut self.json.clone())[self.api().cap_field()].take()
     }
 
     pub fn answer(&self, said: &[Said]) -> Canned {
@@ -110,11 +118,13 @@ impl Provider {
         let served = provider.clone();
         let handler = async move |uri: Uri, headers: HeaderMap, bytes: Bytes| {
             let raw = String::from_utf8_lossy(&bytes).into_owned();
+            let mut json = serde_json::from_str(&raw).unwrap_or_default();
+            clouds::from_path(uri.path(), &mut json);
             served.respond(Sent {
                 path: uri.path().into(),
                 query: uri.query().map(Into::into),
                 headers,
-                json: serde_json::from_str(&raw).unwrap_or_default(),
+                json,
                 raw,
             })
         };
@@ -128,13 +138,14 @@ impl Provider {
 
     fn respond(&self, sent: Sent) -> Response {
         let Canned { status, headers, chunks, stalls } = self.script.lock().unwrap()(&sent);
+        let is_binary = sent.path.ends_with("/converse-stream") && status.is_none();
         self.open.fetch_add(1, SeqCst);
         self.sent.lock().unwrap().push(sent);
         let open = Open(self.open.clone());
         let body = async_stream::stream! {
             let (_open, apart) = (open, (2..200).contains(&chunks.len()));
             for chunk in chunks {
-                yield Ok::<_, std::io::Error>(chunk);
+                yield Ok::<_, std::io::Error>(if is_binary { clouds::to_aws(&chunk) } else { chunk.into() });
                 // So that they do not all arrive in one batch.
                 if apart {
                     tokio::time::sleep(Duration::from_millis(1)).await;

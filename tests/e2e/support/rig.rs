@@ -10,11 +10,15 @@ use opentelemetry_sdk::metrics::SdkMeterProvider;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Api, Heard, PII, Provider, parse_sse};
+use super::{Api, Heard, PII, Provider, clouds, parse_sse};
 
 pub const PROVIDER_KEY: &str = "providers-own-key";
 
-/// The model `m` is configured twice, once for each vendor.
+/// Each with the path of its endpoint.
+const VENDORS: [(&str, &str); 4] =
+    [("openai", "/v1"), ("anthropic", ""), ("gemini", ""), ("bedrock", "")];
+
+/// The model `m` is configured once for each vendor.
 #[derive(Clone, Default)]
 pub struct Setup {
     top: String,
@@ -46,7 +50,7 @@ impl Setup {
         Self { top: self.top + lines + "\n", ..self }
     }
 
-    /// Adds keys to both models.
+    /// Adds keys to each `m`.
     pub fn model(self, lines: &str) -> Self {
         Self { model: self.model + lines + "\n", ..self }
     }
@@ -58,7 +62,7 @@ impl Setup {
 
     /// Adds a model of each vendor.
     pub fn other_model(self, name: &str, more: &str) -> Self {
-        [("openai", "/v1"), ("anthropic", "")].into_iter().fold(self, |setup, (vendor, path)| {
+        VENDORS.into_iter().fold(self, |setup, (vendor, path)| {
             setup.tables(&format!(
                 "[[models]]\nname = '{name}'\nprovider = '{vendor}'\nendpoint = 'PROVIDER{path}'\n{more}"
             ))
@@ -67,17 +71,16 @@ impl Setup {
 
     pub fn write(&self, provider: &str) -> TempDir {
         let folder = tempfile::tempdir().unwrap();
-        let model = |vendor, path| {
+        let model = |(vendor, path)| {
             format!(
                 "[[models]]\nname = 'm'\nprovider = '{vendor}'\nendpoint = '{provider}{path}'\napi_key_env = 'TEST_KEY'\n{}",
                 self.model
             )
         };
         let config = format!(
-            "audit_log = 'audit.jsonl'\n{}{}{}{}",
+            "audit_log = 'audit.jsonl'\n{}{}{}",
             self.top,
-            model("openai", "/v1"),
-            model("anthropic", ""),
+            VENDORS.map(model).concat(),
             self.tables.replace("PROVIDER", provider)
         );
         fs::create_dir(folder.path().join("plugins")).unwrap();
@@ -108,6 +111,8 @@ impl Setup {
             .settings(Settings::from_file(folder.path().join("baluster.toml"))?)
             .provider(baluster_openai::OpenAi)
             .provider(baluster_anthropic::Anthropic)
+            .provider(baluster_gemini::Gemini)
+            .provider(baluster_bedrock::Bedrock)
             .secret("TEST_KEY", PROVIDER_KEY)
             .secret("BALUSTER_MASK_KEY", "sixteen characters or more")
             .meter(meters.meter("test"))
@@ -151,9 +156,9 @@ impl Rig {
         fs::write(self.path(name), text.replace(old, new)).unwrap();
     }
 
-    /// OpenAI's and Anthropic's.
+    /// Each vendor's `m`.
     pub fn models(&self) -> &[Model] {
-        &self.baluster.models()[..2]
+        &self.baluster.models()[..VENDORS.len()]
     }
 
     pub async fn audit(&self) -> Vec<Value> {
@@ -204,7 +209,7 @@ impl Got {
     }
 
     pub fn heard(&self, api: Api) -> Heard {
-        if self.header("content-type") == "text/event-stream" {
+        if self.header("content-type").contains("stream") {
             api.hear_events(&parse_sse(&self.body))
         } else {
             api.hear_answer(&self.json())
@@ -212,11 +217,16 @@ impl Got {
     }
 
     async fn read(response: reqwest::Response) -> Self {
-        Self {
-            status: response.status().as_u16(),
-            headers: response.headers().clone(),
-            body: response.text().await.unwrap(),
-        }
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let body = if headers
+            .get("content-type")
+            .is_some_and(|it| it == "application/vnd.amazon.eventstream")
+        {
+            clouds::from_aws(&response.bytes().await.unwrap())
+        } else {
+            response.text().await.unwrap()
+        };
+        Self { status, headers, body }
     }
 }
 
@@ -252,7 +262,8 @@ impl Door {
     }
 
     pub async fn open(&self, path: &str, body: impl ToString) -> reqwest::Response {
-        self.send(reqwest::Method::POST, path, body.to_string().into()).await
+        let (path, body) = clouds::to_path(path, body.to_string());
+        self.send(reqwest::Method::POST, &path, body.into()).await
     }
 
     pub async fn post(&self, path: &str, body: impl ToString) -> Got {
@@ -297,7 +308,7 @@ pub async fn read_until(response: &mut reqwest::Response, wanted: &str) -> Strin
                 .unwrap_or_else(|| panic!("the stream ended without {wanted:?}")),
         );
     }
-    String::from_utf8(body).unwrap()
+    String::from_utf8_lossy(&body).into()
 }
 
 /// Changes some top-level members of a request.

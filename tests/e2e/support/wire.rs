@@ -1,15 +1,23 @@
-//! Writes and reads the three APIs, sharing no code with the codecs under test.
+//! Writes and reads the APIs, sharing no code with the codecs under test.
 
 use serde_json::{Value, json};
+
+use super::clouds;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Api {
     Chat,
     Responses,
     Messages,
+    Gemini,
+    Converse,
 }
 
-pub const APIS: [Api; 3] = [Api::Chat, Api::Responses, Api::Messages];
+pub const APIS: [Api; 5] = [Api::Chat, Api::Responses, Api::Messages, Api::Gemini, Api::Converse];
+/// The one that the library speaks to each vendor.
+pub const LIBRARY_APIS: [Api; 4] = [Api::Chat, Api::Messages, Api::Gemini, Api::Converse];
+/// Those that many vendors serve, each with fields of its own.
+pub const COMMON_APIS: [Api; 3] = [Api::Chat, Api::Responses, Api::Messages];
 
 /// One block of an answer, in the fragments that it is streamed in.
 #[derive(Clone, Debug)]
@@ -44,16 +52,16 @@ impl Heard {
     }
 }
 
-fn text(value: &Value) -> &str {
+pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], |list| list)
 }
 
 impl Said {
-    fn fragments(&self) -> &[String] {
+    pub(super) fn fragments(&self) -> &[String] {
         let (Self::Text(all) | Self::Refusal(all) | Self::Reasoning(all) | Self::Call(_, all)) =
             self;
         all
@@ -105,19 +113,57 @@ impl Said {
 
 impl Api {
     pub fn path(self) -> &'static str {
-        ["/v1/chat/completions", "/v1/responses", "/v1/messages"][self as usize]
+        ["/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1beta/models/", "/model/"]
+            [self as usize]
     }
 
     pub fn cap_field(self) -> &'static str {
-        ["max_tokens", "max_output_tokens", "max_tokens"][self as usize]
+        ["max_tokens", "max_output_tokens", "max_tokens", "maxOutputTokens", "maxTokens"]
+            [self as usize]
+    }
+
+    /// The object that holds a request's cap and temperature.
+    pub fn options(self, request: &mut Value) -> &mut Value {
+        match self {
+            Self::Gemini => &mut request["generationConfig"],
+            Self::Converse => &mut request["inferenceConfig"],
+            _ => request,
+        }
+    }
+
+    pub fn capped(self, mut request: Value, cap: impl Into<Value>) -> Value {
+        self.options(&mut request)[self.cap_field()] = cap.into();
+        request
     }
 
     pub fn history_field(self) -> &'static str {
-        if self == Self::Responses { "input" } else { "messages" }
+        ["messages", "input", "messages", "contents", "messages"][self as usize]
+    }
+
+    pub fn message(self, role: &str, text: &str) -> Value {
+        match self {
+            Self::Gemini => {
+                json!({"role": role.replace("assistant", "model"), "parts": [{"text": text}]})
+            }
+            Self::Converse => json!({"role": role, "content": [{"text": text}]}),
+            _ => json!({"role": role, "content": text}),
+        }
     }
 
     pub fn request(self, text: &str, stream: bool) -> Value {
-        json!({"model": "m", self.history_field(): [{"role": "user", "content": text}], "stream": stream})
+        json!({"model": "m", self.history_field(): [self.message("user", text)], "stream": stream})
+    }
+
+    /// What a request adds to ask for an answer in JSON.
+    pub fn json_format(self) -> Value {
+        let format = json!({"type": "json_object"});
+        match self {
+            Self::Chat => json!({"response_format": format}),
+            Self::Responses => json!({"text": {"format": format}}),
+            Self::Messages => json!({"output_config": {"format": {"type": "json_schema"}}}),
+            Self::Gemini => json!({"generationConfig": {"responseMimeType": "application/json"}}),
+            Self::Converse => json!({"outputConfig": {"textFormat": {"type": "json_schema"}}}),
+        }
     }
 
     pub fn tool(self, name: &str) -> Value {
@@ -125,13 +171,41 @@ impl Api {
             Self::Chat => json!({"type": "function", "function": {"name": name}}),
             Self::Responses => json!({"type": "function", "name": name}),
             Self::Messages => json!({"name": name, "input_schema": {"type": "object"}}),
+            Self::Gemini => json!({"functionDeclarations": [{"name": name}]}),
+            Self::Converse => json!({"toolSpec": {"name": name}}),
         }
+    }
+
+    /// The object in a [`Self::tool`] that holds its name.
+    pub fn definition(self, tool: &mut Value) -> &mut Value {
+        let pointer = ["/function", "", "", "/functionDeclarations/0", "/toolSpec"][self as usize];
+        tool.pointer_mut(pointer).unwrap()
+    }
+
+    pub fn tools(self, request: &mut Value) -> &mut Value {
+        let holder = if self == Self::Converse { &mut request["toolConfig"] } else { request };
+        &mut holder["tools"]
     }
 
     pub fn with_tools(self, text: &str, stream: bool, names: &[&str]) -> Value {
         let mut request = self.request(text, stream);
-        request["tools"] = names.iter().map(|name| self.tool(name)).collect();
+        *self.tools(&mut request) = names.iter().map(|name| self.tool(name)).collect();
         request
+    }
+
+    /// Makes a request demand a call to one tool. Gives the key that does so.
+    pub fn choose(self, request: &mut Value, name: &str) -> &'static str {
+        let (key, choice) = match self {
+            Self::Messages => ("tool_choice", json!({"type": "tool", "name": name})),
+            Self::Gemini => {
+                ("functionCallingConfig", json!({"mode": "ANY", "allowedFunctionNames": [name]}))
+            }
+            Self::Converse => ("toolChoice", json!({"tool": {"name": name}})),
+            _ => ("tool_choice", self.tool(name)),
+        };
+        let holder = if key == "tool_choice" { request } else { &mut request["toolConfig"] };
+        holder[key] = choice;
+        key
     }
 
     /// Adds a tool call and its result to a request's history, as an agent does.
@@ -150,6 +224,14 @@ impl Api {
             Self::Messages => [
                 json!({"role": "assistant", "content": [{"type": "tool_use", "id": id, "name": name, "input": serde_json::from_str::<Value>(arguments).unwrap()}]}),
                 json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": [{"type": "text", "text": result}]}]}),
+            ],
+            Self::Gemini => [
+                json!({"role": "model", "parts": [{"functionCall": {"name": name, "args": serde_json::from_str::<Value>(arguments).unwrap()}}]}),
+                json!({"role": "user", "parts": [{"functionResponse": {"name": name, "response": result}}]}),
+            ],
+            Self::Converse => [
+                json!({"role": "assistant", "content": [{"toolUse": {"toolUseId": id, "name": name, "input": serde_json::from_str::<Value>(arguments).unwrap()}}]}),
+                json!({"role": "user", "content": [{"toolResult": {"toolUseId": id, "content": [{"text": result}]}}]}),
             ],
         });
     }
@@ -186,6 +268,8 @@ impl Api {
                 let content: Value = whole.map(|(said, whole)| said.block(&whole)).collect();
                 json!({"id": "a1", "type": "message", "model": "m-1", "content": content, "stop_reason": "end_turn", "usage": usage})
             }
+            Self::Gemini => clouds::gemini_answer(said),
+            Self::Converse => clouds::converse_answer(said),
         }
     }
 
@@ -199,6 +283,8 @@ impl Api {
                 json!({"type": "response.created", "response": {"id": "a1", "output": []}})
             }
             Self::Messages => json!({"type": "message_start", "message": started}),
+            Self::Gemini => return clouds::gemini_events(said),
+            Self::Converse => return clouds::converse_events(said),
         });
         for (index, block) in said.iter().enumerate() {
             let (fragments, whole) = (block.fragments().iter(), block.fragments().concat());
@@ -232,7 +318,7 @@ impl Api {
                     events.push(event(&format!("{subject}.done"), key, json!(whole)));
                     events.push(event("output_item.done", "item", block.item(&whole)));
                 }
-                Self::Messages => {
+                _ => {
                     events.push(json!({"type": "content_block_start", "index": index, "content_block": block.block("")}));
                     events.extend(fragments.map(|text| json!({"type": "content_block_delta", "index": index, "delta": {"type": delta.0, delta.1: text}})));
                     events.push(json!({"type": "content_block_stop", "index": index}));
@@ -245,7 +331,7 @@ impl Api {
                 events.push(json!({"type": "response.completed", "response": answer}));
                 events.iter_mut().enumerate().for_each(|(number, event)| event["sequence_number"] = number.into());
             }
-            Self::Messages => events.extend([
+            _ => events.extend([
                 json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 7}}),
                 json!({"type": "message_stop"}),
             ]),
@@ -256,6 +342,7 @@ impl Api {
     pub fn hear_answer(self, answer: &Value) -> Heard {
         let mut heard =
             Heard { error: answer["error"]["code"].as_str().map(Into::into), ..Heard::default() };
+        clouds::hear(&mut heard, answer);
         hear_chat(&mut heard, &answer["choices"][0]["message"]);
         let items = list(&answer["output"]).iter().chain(list(&answer["content"]));
         for part in items.flat_map(|item| {
@@ -284,6 +371,7 @@ impl Api {
         let (mut heard, mut current) = (Heard::default(), String::new());
         for (position, event) in events.iter().enumerate() {
             heard.error = heard.error.or(event["error"]["code"].as_str().map(Into::into));
+            clouds::hear(&mut heard, event);
             hear_chat(&mut heard, &event["choices"][0]["delta"]);
             let (delta, kind) = (&event["delta"], text(&event["type"]));
             assert!(

@@ -71,8 +71,10 @@ impl Cache {
             add(value.encode().as_bytes());
         }
         // Each is left out where it can be, so that the keys of earlier releases stay the same.
-        let model_in_path = call.target.model.as_ref().filter(|_| call.body["model"].is_null());
-        call.query.iter().chain(model_in_path).for_each(|part| add(part.as_bytes()));
+        let model = call.target.model.as_ref().filter(|name| call.body["model"].text() != *name);
+        for part in call.query.iter().chain(&call.path_prefix).chain(model) {
+            add(part.as_bytes());
+        }
         for (name, value) in call.login.iter().chain(&call.extra_headers) {
             add(name.as_ref());
             add(value.as_bytes());

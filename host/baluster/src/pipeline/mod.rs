@@ -139,7 +139,11 @@ impl Pipeline {
 
         // Last, so that a blocked answer is still metered, and a cached one is inspected again.
         if let Body::Whole(answer) = &mut reply.body {
-            guard.inspect_answer(&*api, answer, operation.writes_an_answer()).await?;
+            if api.is_in_pieces(answer) {
+                guard = StreamGuard::new(guard, api).inspect_as_event(answer).await?;
+            } else {
+                guard.inspect_answer(&*api, answer, operation.writes_an_answer()).await?;
+            }
         }
         Ok((reply, guard))
     }

@@ -18,6 +18,7 @@ use crate::store::{self, KEY_PREFIX, Store, StoreError};
 
 /// Encoded media counts as this many bytes of text at most: about 2,000 tokens.
 const MEDIA_BYTES: usize = 8000;
+const MEDIA_KEYS: [&str; 5] = ["data", "bytes", "url", "image_url", "file_data"];
 
 pub(crate) struct Spend {
     pub(crate) store: Arc<dyn Store>,
@@ -138,9 +139,7 @@ impl Reservation {
 /// The bytes of a request, with its media counted lightly.
 fn weigh(key: &str, value: &Json) -> usize {
     match value {
-        Json::String(text)
-            if matches!(key, "data" | "url" | "image_url" | "file_data") && !text.contains(' ') =>
-        {
+        Json::String(text) if MEDIA_KEYS.contains(&key) && !text.contains(' ') => {
             text.len().min(MEDIA_BYTES)
         }
         Json::Array(items) => items.iter().map(|item| weigh(key, item)).sum(),

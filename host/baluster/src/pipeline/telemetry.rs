@@ -88,13 +88,14 @@ fn request_attributes(call: &Call, request_id: &str) -> Vec<KeyValue> {
     ];
     let limit = Some(call.output_limit as i64).filter(|limit| *limit > 0);
     attributes.extend(limit.map(|limit| KeyValue::new("gen_ai.request.max_tokens", limit)));
+    let options = call.api().read_options(&call.body);
     for (key, field) in
         [("gen_ai.request.temperature", "temperature"), ("gen_ai.request.top_p", "top_p")]
     {
-        attributes.extend(call.body[field].as_f64().map(|value| KeyValue::new(key, value)));
+        attributes.extend(options[field].as_f64().map(|value| KeyValue::new(key, value)));
     }
     attributes.extend(
-        call.body["n"].as_u64().map(|n| KeyValue::new("gen_ai.request.choice.count", n as i64)),
+        options["n"].as_u64().map(|n| KeyValue::new("gen_ai.request.choice.count", n as i64)),
     );
     if let Some(prompt) = &call.info.prompt {
         let stamp = [

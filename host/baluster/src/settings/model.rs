@@ -30,6 +30,8 @@ pub(crate) struct ModelSettings {
     pub(crate) headers: HeaderMap,
     pub(crate) forward_headers: Vec<Pattern>,
     pub(crate) api_version: Option<String>,
+    pub(crate) region: Option<String>,
+    pub(crate) project: Option<String>,
     /// False with `max_output_tokens = "client"`.
     pub(crate) caps_output: bool,
     /// In lower case.
@@ -114,6 +116,8 @@ impl ModelSettings {
             headers: keys.with("headers", headers::added).unwrap_or_default(),
             forward_headers: keys.with("forward_headers", headers::forwarded).unwrap_or_default(),
             api_version: keys.text("api_version"),
+            region: keys.with("region", |name| cloud_name(name, "-", "eu-west-1")),
+            project: keys.with("project", |name| cloud_name(name, "-.:", "my-project")),
             pattern: Pattern::new(name.as_ref()?),
             name: name?.into(),
             provider: provider?.to_lowercase(),
@@ -149,6 +153,14 @@ impl ModelSettings {
     pub(crate) fn key(&self, key: &str) -> String {
         format!("{}{key}", self.prefix)
     }
+}
+
+/// It becomes part of a URL.
+fn cloud_name(name: String, marks: &str, example: &str) -> Result<String, String> {
+    let name = name.trim().to_ascii_lowercase();
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+    is_name.then_some(name).ok_or_else(|| format!("must be an id, such as \"{example}\""))
 }
 
 fn endpoint(text: String) -> Result<Url, String> {

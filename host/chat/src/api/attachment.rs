@@ -27,6 +27,11 @@ pub(super) fn split_data_url(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Attachment {
+    /// Bare base64.
+    pub(super) fn plain() -> Self {
+        Self { header: String::new(), is_base64: true, is_json: false }
+    }
+
     /// Gives none unless the data URL, or the media type or file name beside the data, says text.
     pub(super) fn describe(encoded: &str, holder: &Json) -> Option<Self> {
         let beside = |keys: &[&str]| keys.iter().find_map(|key| holder[*key].as_str());

@@ -19,6 +19,8 @@ pub struct Facts {
     pub usage_is_final: bool,
     /// It reached its proper end.
     pub complete: bool,
+    /// It has called a tool. Only the APIs whose finish reason does not say so keep this.
+    pub has_tool_call: bool,
     /// The choices that have begun and not finished.
     pub open_choices: std::collections::BTreeSet<u64>,
 }

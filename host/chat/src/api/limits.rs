@@ -84,6 +84,20 @@ pub fn check_shape(request: &Json, lists: &[&str], governed: &[&str]) -> Result<
     Ok(())
 }
 
+/// Refuses an object with a key that is none of the `governed` ones, but which a lenient server
+/// would take for one.
+pub fn refuse_respelled(object: &Json, governed: &[&str]) -> Result<(), Error> {
+    fn letters(key: &str) -> impl Iterator<Item = char> {
+        key.chars().filter(|c| *c != '_').flat_map(char::to_uppercase).flat_map(char::to_lowercase)
+    }
+    for (key, _) in object.members().filter(|(key, _)| !governed.contains(key)) {
+        if let Some(name) = governed.iter().find(|name| letters(name).eq(letters(key))) {
+            return Err(Error::InvalidRequest(format!("write the key {name} exactly so")));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a request that sets any of these fields, by name.
 pub fn refuse_server_state(request: &Json, fields: &[&str]) -> Result<(), Error> {
     match fields.iter().find(|field| !request[**field].is_null()) {

@@ -42,7 +42,7 @@ pub use contents::{Contents, Form, Fragment, Joining, Passage, TextId};
 pub use event::{EventNotes, Frame, NamedCall, Scope, words};
 pub use facts::Facts;
 pub use history::{ToolDefinition, ToolStep, options_among};
-pub use limits::{OutputCap, check_shape, refuse_server_state, remove_fields};
+pub use limits::{OutputCap, check_shape, refuse_respelled, refuse_server_state, remove_fields};
 pub use operation::{Operation, Target};
 pub use origin::Origin;
 pub use position::{Change, write_back};

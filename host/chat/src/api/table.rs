@@ -54,6 +54,7 @@ pub(super) enum Class {
     Credentials,
     Reference,
     Media,
+    TextFile,
     Copy,
     Unknown,
     UnknownBlock,
@@ -94,6 +95,8 @@ impl Rule {
     /// A file's data, URL or id, which is counted as uninspected. A URL is also a reference, and a
     /// text file is decoded and inspected instead.
     pub const MEDIA: Self = Self::new(Class::Media);
+    /// The base64 of a file that is known to be text, though no media type stands beside it.
+    pub const TEXT_FILE: Self = Self::new(Class::TextFile);
     /// Repeats the text as tokens or sound. It is emptied while an answer guardrail enforces.
     pub const COPY: Self = Self::new(Class::Copy);
     /// Not in the table, and so text, unless the model has `unknown_text = "pass"`.

@@ -9,7 +9,7 @@ use super::operation::Target;
 use super::tools::{ModelCall, ToolFilter};
 use crate::hooks::OfferedTool;
 use crate::json::Json;
-use crate::{Adjustment, Error, Role, Usage};
+use crate::{Adjustment, Error, Role, Usage, object};
 
 /// One vendor's API. Whatever implements it is also a [`Codec`](crate::wire::Codec), which is how
 /// a call names it.
@@ -92,7 +92,8 @@ pub trait Requests {
         Vec::new()
     }
 
-    /// The options that plugins may read, with [`options_among`]. None may hold a credential.
+    /// The options that plugins may read, with [`options_among`]. None may hold a credential. Spans
+    /// show those that are named `temperature`, `top_p` and `n`.
     fn read_options(&self, request: &Json) -> Json {
         options_among(request, &["tool_choice"])
     }
@@ -136,8 +137,18 @@ pub trait Answers {
     /// ids that are made from `id`.
     fn mark_filtered(&self, _answer: &mut Json, _id: &str) {}
 
+    /// The answer to a request for a count of tokens.
+    fn count_answer(&self, tokens: u64) -> Json {
+        object! {"input_tokens": tokens}
+    }
+
     /// An error as this API's response body.
     fn error_body(&self, error: &Error) -> Json;
+
+    /// The header that names an error, in the APIs whose clients look there.
+    fn error_header(&self, _error: &Error) -> Option<(&'static str, &'static str)> {
+        None
+    }
 
     /// Whether offering `tool` allows `call`.
     fn is_call_to(&self, call: &ModelCall, tool: &OfferedTool) -> bool {
@@ -190,10 +201,21 @@ pub trait Streams: Answers {
         None
     }
 
+    /// Whether nothing more can follow, so that the connection need not be read any further.
+    fn is_over(&self, facts: &Facts) -> bool {
+        facts.complete && self.terminator().is_none()
+    }
+
     /// Whether a stream that stops here is a whole answer. `terminated` says that the terminator
     /// came; otherwise the connection was closed.
     fn may_end(&self, facts: &Facts, terminated: bool) -> bool {
         facts.complete && (terminated || self.terminator().is_none())
+    }
+
+    /// Whether a buffered answer has one text in several pieces, and is also a valid event. It is
+    /// then guarded as a stream of that one event, so that nothing can hide at a cut.
+    fn is_in_pieces(&self, _answer: &Json) -> bool {
+        false
     }
 
     /// Whether text may pass a tool call that is being held.

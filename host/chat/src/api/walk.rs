@@ -67,6 +67,9 @@ impl Walk {
             (_, Json::String(text)) if rule.items == Items::Message => {
                 self.string(position, text, rule.class, around.item(rule.items, 0, value));
             }
+            (Class::Object(table), Json::Object(members)) if rule.items == Items::Message => {
+                self.members(value, members, table, around.item(rule.items, 0, value));
+            }
             (_, Json::String(text)) => {
                 self.contents.media.extend(rule.unread.then(|| text.clone()));
                 self.string(position, text, rule.class, around);
@@ -138,6 +141,9 @@ impl Walk {
                 self.text(position, text, around);
             }
             Class::Media if !text.is_empty() => self.media(position, text, whole),
+            Class::TextFile if !text.is_empty() => {
+                self.file(position, text, Some(Attachment::plain()), whole);
+            }
             _ if is_sentence(text) => self.text(position, text, whole.into_unknown()),
             Class::Reference => self.reference(position, text, around),
             Class::UnknownBlock => self.contents.unknown_blocks += 1,
@@ -171,9 +177,19 @@ impl Walk {
     }
 
     fn media(&mut self, position: usize, encoded: &Text, around: Around<'_>) {
+        let attachment = Attachment::describe(encoded, around.holder).filter(|_| !is_url(encoded));
+        self.file(position, encoded, attachment, around);
+    }
+
+    /// With no `attachment`, the file is not text.
+    fn file(
+        &mut self,
+        position: usize,
+        encoded: &Text,
+        attachment: Option<Attachment>,
+        around: Around<'_>,
+    ) {
         let document = Around { origin: around.origin.of(Kind::Document), key: None, ..around };
-        let is_url = encoded[..encoded.floor_char_boundary(16)].contains("://");
-        let attachment = Attachment::describe(encoded, around.holder).filter(|_| !is_url);
         let decoded = attachment.as_ref().and_then(|attachment| attachment.decode(encoded));
         match (attachment, decoded) {
             (Some(attachment), Some(text)) => {
@@ -184,7 +200,7 @@ impl Walk {
             (attachment, _) => {
                 self.contents.undecodable += usize::from(attachment.is_some());
                 self.contents.media.push(encoded.clone());
-                if is_url {
+                if is_url(encoded) {
                     self.reference(position, encoded, around);
                 }
             }
@@ -324,6 +340,10 @@ fn is_sentence(text: &str) -> bool {
 
 fn is_base64(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=-_\r\n".contains(&byte))
+}
+
+fn is_url(text: &str) -> bool {
+    text[..text.floor_char_boundary(16)].contains("://")
 }
 
 fn is_data_url(text: &str) -> bool {

@@ -33,6 +33,8 @@ pub struct Call {
     pub extra_headers: HeaderMap,
     /// The parameters of the caller's URL that the provider is to get, as `name=value&…`.
     pub query: Option<String>,
+    /// The caller's path up to the model's name, in an API that is served under several.
+    pub path_prefix: Option<String>,
     /// What it asks the provider to do.
     pub operation: Operation,
     /// The same as [`Operation::CountTokens`]. The pipeline keeps the two in step.
@@ -65,6 +67,7 @@ impl Call {
             login: HeaderMap::new(),
             extra_headers: HeaderMap::new(),
             query: None,
+            path_prefix: None,
             operation: Operation::Generate,
             counts_tokens: false,
             target: Target::default(),
@@ -180,6 +183,11 @@ pub trait ProviderFactory: Send + Sync {
     /// The value of `provider` that selects it, in lower case.
     fn name(&self) -> &str;
 
+    /// Whether such a provider finds credentials in its environment, and so needs no key.
+    fn finds_credentials(&self, _config: &ProviderConfig) -> bool {
+        false
+    }
+
     /// Makes the provider for one model.
     fn create(&self, config: ProviderConfig) -> Result<Arc<dyn Provider>, Error>;
 }
@@ -196,4 +204,10 @@ pub struct ProviderConfig {
     pub retries: u32,
     /// The version of the API, for the providers that ask for one.
     pub api_version: Option<String>,
+    /// The cloud's region.
+    pub region: Option<String>,
+    /// The cloud's project.
+    pub project: Option<String>,
+    /// Each call brings its own [`login`](Call::login), so no other credentials may be used.
+    pub forwards_login: bool,
 }

@@ -10,11 +10,13 @@ use anyhow::{Context, bail};
 use url::Url;
 
 /// Each variable that clients read, with its provider and the gateway's path for it.
-const VARIABLES: [(&str, &str, &str); 5] = [
+const VARIABLES: [(&str, &str, &str); 7] = [
     ("ANTHROPIC_BASE_URL", "anthropic", ""),
     ("ANTHROPIC_API_URL", "anthropic", ""),
     ("OPENAI_BASE_URL", "openai", "/v1"),
     ("OPENAI_API_BASE", "openai", "/v1"),
+    ("GOOGLE_GEMINI_BASE_URL", "gemini", ""),
+    ("GOOGLE_VERTEX_BASE_URL", "gemini", ""),
     (AZURE, "azure", ""),
 ];
 const AZURE: &str = "AZURE_OPENAI_ENDPOINT";

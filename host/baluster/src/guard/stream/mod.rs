@@ -16,6 +16,7 @@ use std::hash::{BuildHasher, Hash};
 
 use baluster_chat::Error;
 use baluster_chat::api::{Contents, Facts, Frame};
+use baluster_chat::json::Json;
 use baluster_chat::wire::AnyApi;
 
 use self::gate::Event;
@@ -82,6 +83,17 @@ impl StreamGuard {
             self.machine.finish()?;
         }
         self.advance().await
+    }
+
+    /// Guards a buffered answer as the only event of a stream.
+    pub(crate) async fn inspect_as_event(mut self, answer: &mut Json) -> Result<Guard, Error> {
+        let facts = self.api.answer_facts(answer)?;
+        let event = Frame::unnamed(std::mem::take(answer));
+        // Every text ends in this event, so none needs a further one.
+        let [event] = <[Frame; 1]>::try_from(self.inspect(vec![event], Some(&facts)).await?)
+            .map_err(|_| Error::provider("sent an answer whose pieces cannot be joined"))?;
+        *answer = event.data;
+        Ok(self.guard)
     }
 
     /// The provider has failed. Gives what was only waiting for the answer's end.

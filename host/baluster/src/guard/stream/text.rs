@@ -133,8 +133,11 @@ impl StreamedText {
         Some(Arrival { serial: self.serial, origin, key, text, ends })
     }
 
-    /// Puts what the plugins have released into the gaps. A gap gets as much as its fragment had,
-    /// and the last one the rest. With no gap left, the rest gets an event of its own.
+    /// Puts what the plugins have released into the gaps. A gap gets its own fragment back, or else
+    /// all the rest. With no gap left, the rest gets an event of its own.
+    ///
+    /// So a restored value is never cut. Some clients send each event back as a message, and
+    /// nothing would find the halves.
     pub(super) fn place(&mut self, api: &dyn Api, queue: &mut Queue, end: Option<End>) {
         if self.is_inspected_whole() && end.is_none() {
             return;
@@ -150,8 +153,8 @@ impl StreamedText {
                 self.keeps_cuts = false;
                 continue;
             }
-            let share =
-                if is_last { rest.len() } else { rest.floor_char_boundary(gap.fragment.len()) };
+            let is_own = !is_last && rest.starts_with(&*gap.fragment);
+            let share = if is_own { gap.fragment.len() } else { rest.len() };
             let gap = self.gaps.pop_front();
             self.fill(gap, share, api, queue, before);
         }
