@@ -89,6 +89,8 @@ def test_a_chat_sends_its_thought_signature_back_on_its_part(gateway):
 def test_what_is_counted_or_embedded_is_masked(gateway):
     with google_client(gateway.url) as client:
         assert client.models.count_tokens(model=MODEL, contents="ada@example.com").total_tokens == 9
+        assert client.models.get(model=MODEL).name == f"models/{MODEL}"
+        assert [model.name for model in client.models.list()] == ["models/smollm2"]
         embedded = client.models.embed_content(model="gemini-embedding-001", contents=["ada@example.com", "Hi"])
     assert [embedding.values for embedding in embedded.embeddings] == [[0.6, 0.8]] * 2
     assert all("[email-" in sent and "example.com" not in sent for sent in gateway.sent[-2:])

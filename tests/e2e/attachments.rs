@@ -29,7 +29,7 @@ fn attach(api: Api, media_type: &str, name: &str, base64: &str) -> (Value, &'sta
             );
         }
         Api::Converse => {
-            let format = if media_type.ends_with("pdf") { "pdf" } else { "txt" };
+            let format = ["pdf", "csv"].into_iter().find(|format| media_type.ends_with(format));
             (
                 json!({"document": {"format": format, "name": name, "source": {"bytes": base64}}}),
                 "/messages/0/content/0/document/source/bytes",
@@ -51,6 +51,7 @@ async fn a_text_file_is_decoded_masked_and_written_back() {
             "\u{feff}{\"phone\": 5035550172}",
             "\u{feff}{\"phone\": \"[redacted-phone]\"}",
         ),
+        ("application/x-python-code", "# ada@example.com", "# [redacted-email]"),
         ("text/plain", "nothing to mask", "nothing to mask"),
     ];
     for (api, (media_type, text, masked)) in

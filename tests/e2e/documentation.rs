@@ -49,7 +49,7 @@ fn each_file_that_the_manual_shows_validates() {
 
 /// The files of these pages make one deployment, in which their commands run.
 fn is_task(page: &Path) -> bool {
-    ["rag.md", "teams.md", "people.md", "patterns.md", "data-flow.md"]
+    ["rag.md", "teams.md", "people.md", "patterns.md", "data-flow.md", "rollout.md"]
         .iter()
         .any(|name| page.ends_with(name))
 }
@@ -62,8 +62,10 @@ fn each_command_that_the_manual_shows_prints_what_it_says() {
         let folder = tempfile::tempdir().unwrap();
         if is_task(&path) {
             fs::create_dir(folder.path().join("plugins")).unwrap();
-            for (name, content) in blocks(&page, "toml ") {
-                fs::write(folder.path().join(name), content).unwrap();
+            for (name, content) in blocks(&page, "toml ").chain(blocks(&page, "jsonl ")) {
+                let file = folder.path().join(name);
+                fs::create_dir_all(file.parent().unwrap()).unwrap();
+                fs::write(file, content).unwrap();
             }
             let ran = finish(
                 baluster(folder.path(), &["--plugin-dir", "plugins", "validate"]).envs(KEYS),

@@ -93,7 +93,8 @@ async fn a_restored_value_is_never_cut_across_events() {
             Canned::raw(&sent.answer(&[Said::Text(pieces.collect())]).chunks.concat())
         });
         let got = rig.ask(Api::Gemini, "Mail ada.lovelace@example.com now", true).await;
-        assert_has(got.body, &["ada.lovelace@example.com"]);
+        assert_has(&got.body, &["ada.lovelace@example.com"]);
+        assert_eq!(got.body.matches(r#""text":"""#).count(), 2, "only the provider's are empty");
     }
 }
 

@@ -84,8 +84,9 @@ fn defines(path: &Path, source: &str, name: &str) -> bool {
 
 #[test]
 fn no_files_of_a_crate_import_each_other_in_a_circle() {
-    for folder in
-        ["chat", "sandbox", "baluster", "http", "gateway", "registry"].into_iter().chain(ADAPTERS)
+    for folder in ["chat", "sandbox", "baluster", "http", "gateway", "registry", "console"]
+        .into_iter()
+        .chain(ADAPTERS)
     {
         let read = |path: PathBuf| (fs::read_to_string(root().join(&path)).unwrap(), path);
         let mut left: Vec<_> =

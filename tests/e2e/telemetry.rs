@@ -202,7 +202,7 @@ async fn an_audit_line_says_what_happened_to_a_call() {
         "format": 1, "time": line["time"], "request_id": got.header("x-baluster-request-id"), "api": "chat_completions",
         "caller": "web", "model": "m", "provider": "openai",
         "prompt": {"name": "triage", "version": "3", "hash": sha256("triage|3|m|Be a secret agent")},
-        "plugins": [{"name": "badges", "digest": digest, "policy": line["plugins"][0]["policy"], "mode": "enforce", "findings": [{"rule": "badge", "action": "redact", "count": 2, "role": "user", "message": 0}]}],
+        "plugins": [{"name": "badges", "digest": digest, "policy": line["plugins"][0]["policy"], "duration_us": line["plugins"][0]["duration_us"].as_u64().unwrap(), "mode": "enforce", "findings": [{"rule": "badge", "action": "redact", "count": 2, "role": "user", "message": 0}]}],
         "adjustments": [{"type": "clamped", "field": "max_tokens", "to": 1024}, {"type": "tool_removed", "name": "f"}],
         "uninspected": 0, "usage": {"input_tokens": 11, "output_tokens": 7}, "cached": false,
         "duration_ms": line["duration_ms"], "outcome": "success", "error": null,

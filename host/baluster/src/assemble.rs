@@ -87,7 +87,12 @@ impl Services {
             entry.endpoint =
                 entry.endpoint.or_else(|| self.providers.endpoints.get(&entry.provider).cloned());
             entry.cap.own_endpoint = entry.endpoint.is_some();
-            match self.providers.connect(&entry, secrets) {
+            let provider = if running.has_no_providers {
+                Ok(Arc::new(Echo) as _)
+            } else {
+                self.providers.connect(&entry, secrets)
+            };
+            match provider {
                 Ok(provider) => {
                     if let Some(doubt) = provider.doubt_about_endpoint() {
                         models.warnings.add(&read.file, &entry.key("endpoint"), doubt);

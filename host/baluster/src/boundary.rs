@@ -4,14 +4,14 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use baluster_chat::{Caller, Error};
 
 use crate::assemble::{Models, Services};
 use crate::coverage::{Coverage, Parts};
 use crate::fault::Faults;
 use crate::model::Model;
-use crate::plugins::{Fingerprint, Loader, PluginSummary};
+use crate::plugins::{Fingerprint, Loader, PluginFile, PluginSummary};
 use crate::prompt::Prompt;
 use crate::record::Record;
 use crate::settings::Settings;
@@ -34,6 +34,8 @@ pub(crate) struct Shared {
     /// The files as the last load found them. Holding the lock is the right to reload.
     pub(crate) loaded: tokio::sync::Mutex<Fingerprint>,
     pub(crate) reload_steps: Mutex<Vec<ReloadStep>>,
+    /// Present from a failed reload until one succeeds.
+    pub(crate) reload_faults: ArcSwapOption<Faults>,
 }
 
 impl Baluster {
@@ -91,6 +93,17 @@ impl Baluster {
             .iter()
             .map(|plugin| plugin.summary.clone())
             .collect()
+    }
+
+    /// What a sandboxed plugin in force was configured with.
+    pub fn plugin_file(&self, name: &str) -> Option<PluginFile> {
+        let set = self.shared.services.guardrails.plugins.load();
+        set.plugins.iter().filter(|plugin| plugin.name() == name).find_map(|plugin| plugin.file())
+    }
+
+    /// Why the last reload failed, if it did.
+    pub fn reload_faults(&self) -> Option<Faults> {
+        self.shared.reload_faults.load().as_deref().cloned()
     }
 
     /// The settings that it was built with.

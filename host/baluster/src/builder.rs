@@ -197,6 +197,7 @@ impl Builder {
                 prompts: prompts.unwrap_or_default(),
                 loaded: loaded.into(),
                 reload_steps: Mutex::default(),
+                reload_faults: None.into(),
                 services,
                 settings,
                 loader,

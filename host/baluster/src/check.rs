@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use baluster_chat::api::{ModelCall, Origin, Passage};
-use baluster_chat::hooks::{CallInfo, Decision, Kind};
+use baluster_chat::hooks::{CallInfo, Decision, Ending, Kind};
 use baluster_chat::{Block, Caller, Error, Flag, Message, Skip, ToolCall};
 use serde::Serialize;
 
@@ -140,25 +140,10 @@ impl Baluster {
         let record = self.open_record("rehearsal");
         record.report().published = true;
         let mut guard = self.guard(&record, sample.caller.clone(), sample.model.clone())?;
-        let (mut chain, mut rehearsal) = (Chain::default(), Rehearsal::default());
         if let Err(error) = check_request(&mut guard, sample).await {
-            return Ok(Rehearsal { block: Some(as_block(error)?), ..rehearsal });
+            return Ok(Rehearsal { block: Some(as_block(error)?), ..Rehearsal::default() });
         }
-        for position in 0..=fragments.len() {
-            let text = fragments.get(position).copied().unwrap_or_default().into();
-            let ends = position == fragments.len();
-            if let Some(ending) = sample.ending.clone().filter(|_| ends) {
-                guard.show_ending(ending);
-            }
-            let mut arrivals =
-                [Arrival { serial: 0, origin: Origin::ANSWER, key: None, text, ends }];
-            if let Err(error) = chain.advance(&guard, &mut arrivals).await {
-                rehearsal.block = Some(as_block(error)?);
-                break;
-            }
-            rehearsal.released.extend(arrivals.map(|arrival| arrival.text));
-        }
-        Ok(rehearsal)
+        rehearse(guard, fragments, sample.ending.as_ref()).await
     }
 
     fn guard(
@@ -174,7 +159,29 @@ impl Baluster {
     }
 }
 
-fn as_block(error: Error) -> Result<Block, Error> {
+pub(crate) async fn rehearse(
+    mut guard: Guard,
+    fragments: &[&str],
+    ending: Option<&Ending>,
+) -> Result<Rehearsal, Error> {
+    let (mut chain, mut rehearsal) = (Chain::default(), Rehearsal::default());
+    for position in 0..=fragments.len() {
+        let text = fragments.get(position).copied().unwrap_or_default().into();
+        let ends = position == fragments.len();
+        if let Some(ending) = ending.filter(|_| ends) {
+            guard.show_ending(ending.clone());
+        }
+        let mut arrivals = [Arrival { serial: 0, origin: Origin::ANSWER, key: None, text, ends }];
+        if let Err(error) = chain.advance(&guard, &mut arrivals).await {
+            rehearsal.block = Some(as_block(error)?);
+            break;
+        }
+        rehearsal.released.extend(arrivals.map(|arrival| arrival.text));
+    }
+    Ok(rehearsal)
+}
+
+pub(crate) fn as_block(error: Error) -> Result<Block, Error> {
     if let Error::Blocked(block) = error { Ok(block) } else { Err(error) }
 }
 
@@ -221,7 +228,7 @@ async fn check_request(guard: &mut Guard, sample: &Sample) -> Result<Checked, Er
 }
 
 /// The findings since the last time, in the passages from `first_text` on.
-fn take_findings(guard: &mut Guard, first_text: usize) -> Vec<Finding> {
+pub(crate) fn take_findings(guard: &mut Guard, first_text: usize) -> Vec<Finding> {
     let all = findings(guard.trail.as_mut().map(std::mem::take).unwrap_or_default()).into_iter();
     all.filter_map(|finding| {
         Some(Finding { text: finding.text.checked_sub(first_text)?, ..finding })

@@ -45,6 +45,7 @@ mod sample;
 mod settings;
 pub mod store;
 mod structured;
+mod trial;
 
 pub use baluster_chat::{
     Adjustment, Answer, AnswerFault, Block, Caller, Client, Error, Event, EventStream, Finish,
@@ -58,10 +59,11 @@ pub use coverage::Coverage;
 pub use envelope::Envelope;
 pub use fault::{Fault, FaultKind, Faults};
 pub use model::Model;
-pub use plugins::{Mode, PluginNote, PluginSummary};
+pub use plugins::{Mode, PluginFile, PluginNote, PluginSummary};
 pub use prompt::Prompt;
 pub use record::Record;
 pub use reload::Watcher;
 pub use sample::Sample;
-pub use settings::{ServerSettings, Settings, TlsSettings};
+pub use settings::{ConsoleSettings, ServerSettings, Settings, TlsSettings};
 pub use structured::{Structured, complete_as, schema_of};
+pub use trial::{Trial, Tried};

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use baluster_chat::hooks::CallInfo;
 use baluster_chat::{Adjustment, Block, Caller, Error, Flag, PromptIdentity, Skip, Usage};
@@ -57,6 +57,8 @@ pub(crate) struct Report {
     /// The start of a model's name that was refused.
     pub(crate) requested_model: Option<String>,
     pub(crate) findings: Findings,
+    /// How long each plugin's hooks have taken in all.
+    times: Vec<(Arc<str>, Duration)>,
     /// The block that the caller got a `reply` for.
     pub(crate) replied: Option<Block>,
     /// Kept for a check alone.
@@ -93,6 +95,13 @@ impl Report {
         count: usize,
     ) {
         self.findings.add(plugin, action, rule, count, None);
+    }
+
+    pub(crate) fn add_time(&mut self, plugin: &Arc<str>, more: Duration) {
+        match self.times.iter_mut().find(|(name, _)| name == plugin) {
+            Some((_, time)) => *time += more,
+            None => self.times.push((Arc::clone(plugin), more)),
+        }
     }
 
     /// Forgets what happened with a model that failed, since the call goes to another.
@@ -242,12 +251,15 @@ struct PluginLine<'a> {
     digest: Option<&'a str>,
     policy: Option<&'a str>,
     mode: Mode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duration_us: Option<u128>,
     findings: Vec<FindingLine<'a>>,
 }
 
 impl Inner {
     fn line(&self, report: &Report, outcome: &str, error: Option<&str>) -> String {
         let findings = |name: &str| report.findings.lines(name);
+        let time = |name: &str| report.times.iter().find(|it| *it.0 == *name).map(|it| it.1);
         let summaries =
             report.plugins.iter().flat_map(|set| &set.plugins).map(|plugin| &plugin.summary);
         let mut plugins: Vec<_> = summaries
@@ -256,6 +268,7 @@ impl Inner {
                 digest: plugin.digest.as_deref(),
                 policy: plugin.policy.as_deref(),
                 mode: plugin.mode,
+                duration_us: time(&plugin.name).map(|time| time.as_micros()),
                 findings: findings(&plugin.name),
             })
             .collect();
@@ -264,6 +277,7 @@ impl Inner {
             digest: None,
             policy: None,
             mode: Mode::Enforce,
+            duration_us: None,
             findings: findings(HOST),
         };
         plugins.extend((!host.findings.is_empty()).then_some(host));

@@ -36,6 +36,7 @@ impl Baluster {
         let mut loaded = self.shared.loaded.lock().await;
         *loaded = self.fingerprint().await;
         let result = self.read_and_swap().await;
+        self.shared.reload_faults.store(result.clone().err().map(Arc::new));
 
         let metrics = &self.shared.services.records.metrics;
         metrics

@@ -8,6 +8,9 @@ use baluster_chat::hooks::Kind;
 pub(crate) const EXTRA: &str = "additionalModelRequestFields";
 /// The text that a tool call's input arrives as.
 pub(crate) const ARGUMENTS: &str = "input";
+const TEXT_FORMATS: [&str; 4] = ["txt", "csv", "md", "html"];
+/// A document need not name its format. In base64, PDF and Office files start so.
+const BINARY_STARTS: [&str; 3] = ["JVBER", "UEsD", "0M8R"];
 
 pub(crate) fn request(field: &Field<'_>) -> Rule {
     match field.key {
@@ -98,8 +101,10 @@ pub(crate) fn block(field: &Field<'_>) -> Rule {
 }
 
 fn file(field: &Field<'_>) -> Rule {
-    let format = field.holder["format"].text();
-    let is_text = || ["txt", "csv", "md", "html"].iter().any(|it| it.eq_ignore_ascii_case(format));
+    let is_text = || match field.holder["format"].as_str() {
+        Some(format) => TEXT_FORMATS.iter().any(|it| it.eq_ignore_ascii_case(format)),
+        None => !BINARY_STARTS.iter().any(|it| field.value["bytes"].text().starts_with(it)),
+    };
     match field.key {
         "format" => Rule::STRUCTURE,
         "source" if is_text() => Rule::object(text_source),

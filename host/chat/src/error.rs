@@ -33,7 +33,7 @@ pub enum Error {
     InvalidRequest(String),
     /// The gateway does not know the caller.
     #[error(
-        "the key is missing or unknown; send a caller's key as a bearer token or x-api-key or, \
+        "the key is missing or unknown; send a caller's key as the client's API key or, \
          for a model that takes your own login, as x-baluster-key"
     )]
     Unauthorized,

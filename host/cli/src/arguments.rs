@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::deployment::Source;
-use crate::{chat, check, init, key, plugin, prompts, run, schema, serve};
+use crate::{chat, check, console, init, key, plugin, policy, prompts, run, schema, serve};
 
 /// A governed boundary for calls to language models.
 ///
@@ -33,6 +33,14 @@ pub(crate) enum Command {
     Chat(chat::Chat),
     /// Run the gateway
     Serve(serve::Serve),
+    /// Open the web console alone, with no provider needed
+    Console(console::Open),
+    /// Sum up the audit log
+    Audit(policy::audit::Audit),
+    /// Show the saved texts or requests on which two plugin directories differ
+    Diff(policy::diff::Diff),
+    /// Measure precision and recall by rule, on labelled rows
+    Eval(policy::eval::Eval),
     /// Load everything as serve would, and list the plugins and what each caller gets
     Validate,
     /// Print a JSON Schema of baluster.toml, for editors

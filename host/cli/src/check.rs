@@ -1,7 +1,6 @@
 //! `baluster check`.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,10 +8,10 @@ use std::sync::Arc;
 use anyhow::Context;
 use baluster::{Baluster, Caller, Flag, Role, Sample};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::deployment::{self, Source};
+use crate::rows::Rows;
 use crate::{ERROR, FAILED};
 
 #[derive(clap::Args)]
@@ -53,12 +52,7 @@ impl Check {
     }
 
     fn caller(&self, baluster: &Baluster) -> anyhow::Result<Option<Arc<Caller>>> {
-        let Some(name) = &self.caller else { return Ok(None) };
-        let found =
-            baluster.coverage().into_iter().filter_map(|it| it.caller).find(|it| it.name == *name);
-        found
-            .map(Some)
-            .with_context(|| format!("no caller is named {name}; `baluster validate` lists them"))
+        self.caller.as_ref().map(|name| deployment::caller(baluster, name)).transpose()
     }
 }
 
@@ -68,12 +62,7 @@ pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCod
         settings.check()?;
         anyhow::bail!("no model is named {name}; `baluster validate` lists them");
     }
-    let mut builder = deployment::builder(settings.plugins_only());
-    if std::env::var_os(deployment::MASK_KEY).is_none() {
-        // No model gets this text, and nothing is restored.
-        builder = builder.secret(deployment::MASK_KEY, "a key that guards nothing");
-    }
-    let baluster = builder.build().await?;
+    let baluster = deployment::build_for_no_model(settings.plugins_only()).await?;
     let caller = check.caller(&baluster)?;
     if let Some(path) = &check.jsonl {
         return rows(&baluster, |text| check.sample(text, caller.as_ref()), path).await;
@@ -113,29 +102,16 @@ async fn rows(
     sample: impl Fn(&str) -> Sample,
     path: &Path,
 ) -> anyhow::Result<ExitCode> {
-    let unreadable = || format!("{} cannot be read", path.display());
-    let file = File::open(path).with_context(unreadable)?;
-    let progress = ProgressBar::new(file.metadata()?.len());
-    progress
-        .set_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?);
-    let (mut out, mut status) = (BufWriter::new(io::stdout().lock()), 0);
-    for (number, line) in (1..).zip(BufReader::new(progress.wrap_read(file)).split(b'\n')) {
-        let line = line.with_context(unreadable)?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
-        if line.trim_ascii().is_empty() {
-            continue;
-        }
-        let row = serde_json::from_slice::<Value>(line);
+    let (mut rows, mut out, mut status) =
+        (Rows::open(path)?, BufWriter::new(io::stdout().lock()), 0);
+    while let Some(row) = rows.next()? {
         let id = row.as_ref().ok().and_then(|row| row.get("id"));
         let checked = match row.as_ref().map(|row| row["text"].as_str()) {
             Ok(Some(text)) => {
                 baluster.check(&sample(text)).await.map_err(|error| error.to_string())
             }
             Ok(None) => Err("has no \"text\" string".into()),
-            Err(error) => Err(format!(
-                "is not JSON in UTF-8, from column {}; write one {{\"id\", \"text\"}} object on each line",
-                error.column()
-            )),
+            Err(problem) => Err(problem.clone()),
         };
         let result = match checked {
             Ok(checked) => {
@@ -144,14 +120,13 @@ async fn rows(
             }
             Err(problem) => {
                 status = ERROR;
-                progress
-                    .suspend(|| eprintln!("error: {}: line {number}: {problem}", path.display()));
-                json!({"id": id, "verdict": "error", "line": number, "error": problem}).to_string()
+                rows.complain(&problem);
+                json!({"id": id, "verdict": "error", "line": rows.line, "error": problem})
+                    .to_string()
             }
         };
         writeln!(out, "{result}")?;
     }
-    progress.finish_and_clear();
     out.flush()?;
     Ok(status.into())
 }

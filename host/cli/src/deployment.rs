@@ -1,8 +1,10 @@
 //! Finds the settings, and builds what they describe.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use baluster::{Baluster, Builder, Faults, Model, Settings};
+use anyhow::Context;
+use baluster::{Baluster, Builder, Caller, Faults, Model, Settings};
 use baluster_anthropic::Anthropic;
 use baluster_bedrock::Bedrock;
 use baluster_gemini::Gemini;
@@ -60,6 +62,21 @@ pub(crate) fn builder(settings: Settings) -> Builder {
 
 pub(crate) async fn build(settings: Settings) -> Result<Baluster, Faults> {
     builder(settings).build().await
+}
+
+/// No model gets any text, so masks need no real key.
+pub(crate) async fn build_for_no_model(settings: Settings) -> Result<Baluster, Faults> {
+    let mut builder = builder(settings);
+    if std::env::var_os(MASK_KEY).is_none() {
+        builder = builder.secret(MASK_KEY, "a key that guards nothing");
+    }
+    builder.build().await
+}
+
+pub(crate) fn caller(baluster: &Baluster, name: &str) -> anyhow::Result<Arc<Caller>> {
+    let mut callers = baluster.coverage().into_iter().filter_map(|it| it.caller);
+    let found = callers.find(|caller| *caller.name == *name);
+    found.with_context(|| format!("no caller is named {name}; `baluster validate` lists them"))
 }
 
 /// What to say about a model that is no model.

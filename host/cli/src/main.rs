@@ -3,12 +3,15 @@
 mod arguments;
 mod chat;
 mod check;
+mod console;
 mod deployment;
 mod init;
 mod key;
 mod log_queue;
 mod plugin;
+mod policy;
 mod prompts;
+mod rows;
 mod run;
 mod schema;
 mod serve;
@@ -74,6 +77,10 @@ fn run(Arguments { source, command }: Arguments) -> anyhow::Result<ExitCode> {
                 .await
             }
             Command::Run(run) => run::run(&source, run, &telemetry).await,
+            Command::Console(open) => console::run(&source, open).await,
+            Command::Audit(audit) => policy::audit::run(&source, audit),
+            Command::Diff(diff) => policy::diff::run(&source, diff).await,
+            Command::Eval(eval) => policy::eval::run(&source, eval).await,
             Command::Schema(schema) => schema::run(&schema),
             Command::Validate => validate::run(&source).await,
             Command::Key(command) => key::run(&command),

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use baluster::Baluster;
+use baluster_console::{Console, ListenError};
 use baluster_gateway::Gateway;
 
 use crate::deployment::{self, Source};
@@ -31,6 +33,7 @@ pub(crate) async fn run(
     let listener = gateway
         .listen(serve.listen.as_ref().unwrap_or(&baluster.settings().server().listen))
         .await?;
+    start_console(&baluster).await?;
     let (_watcher, stop) = (baluster.watch(), signals.follow(baluster.clone())?);
 
     for notice in baluster.models().iter().filter_map(deployment::echo_notice) {
@@ -41,4 +44,22 @@ pub(crate) async fn run(
     tracing::info!(address = %listener.local_addr()?, plugins = plugins.join(", "), "listening");
     gateway.serve(listener, stop).await;
     Ok(ExitCode::SUCCESS)
+}
+
+async fn start_console(baluster: &Baluster) -> anyhow::Result<()> {
+    let Some(address) = &baluster.settings().console().listen else { return Ok(()) };
+    let console = Console::new(baluster.clone(), baluster.settings().audit_log());
+    match console.listen(address).await {
+        Ok(listener) => {
+            tracing::info!(
+                url = format!("http://{}/", listener.local_addr()?),
+                "the console is open"
+            );
+            tokio::spawn(console.serve(listener));
+        }
+        // Calls matter more, and two gateways on one machine may share a settings file.
+        Err(error @ ListenError::Unavailable(..)) => tracing::error!("{error}"),
+        Err(error) => return Err(error.into()),
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use baluster::hooks::Reading;
 use baluster::{Mode, PluginSummary};
+use baluster_console::Console;
 use baluster_gateway::Gateway;
 
 use crate::deployment::{self, CONFIG, Source};
@@ -17,6 +18,9 @@ pub(crate) async fn run(source: &Source) -> anyhow::Result<ExitCode> {
     Gateway::new(baluster.clone(), String::new)
         .resolve(&baluster.settings().server().listen)
         .await?;
+    if let Some(address) = &baluster.settings().console().listen {
+        Console::new(baluster.clone(), None).resolve(address).await?;
+    }
 
     let mut out = io::stdout().lock();
     writeln!(out, "plugins, in order:")?;

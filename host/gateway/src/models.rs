@@ -1,5 +1,5 @@
-//! `GET /v1/models` and `/v1/models/NAME`. OpenAI and Anthropic share these routes, so an entry has
-//! the fields of both.
+//! `GET /v1/models` and `/v1/models/NAME`. OpenAI, Anthropic and Gemini share these routes, so an
+//! entry has the fields of all three.
 
 use axum::extract::{Path, State};
 use axum::response::Response;
@@ -32,7 +32,8 @@ pub(crate) async fn list(State(gateway): State<Gateway>, mut head: Parts) -> Res
     }
     let [first, last] =
         [listed.first(), listed.last()].map(|model| model.map(|model| model["id"].clone()));
-    let list = object! {"object": "list", "data": listed, "has_more": false, "first_id": first, "last_id": last};
+    let key = if head.headers.contains_key("x-goog-api-client") { "models" } else { "data" };
+    let list = object! {"object": "list", key: listed, "has_more": false, "first_id": first, "last_id": last};
     respond::json(list.encode())
 }
 
@@ -65,6 +66,7 @@ fn entry(model: &Model) -> Json {
         "created": 0,
         "owned_by": model.provider_name(),
         "type": "model",
+        "name": format!("models/{}", model.name()),
         "display_name": model.name(),
         "created_at": "1970-01-01T00:00:00Z",
     }

@@ -194,7 +194,8 @@ pub(crate) async fn not_found(headers: HeaderMap) -> (StatusCode, Response) {
                        an OpenAI client's base URL ends in /v1, and no other client's has a path";
         (StatusCode::NOT_FOUND, message)
     };
-    let body =
-        object! {"type": "error", "error": object! {"type": "not_found_error", "message": message}};
+    // AWS's clients read the outer message.
+    let error = object! {"type": "not_found_error", "message": message};
+    let body = object! {"type": "error", "error": error, "message": message};
     (status, json(body.encode()))
 }

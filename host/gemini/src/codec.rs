@@ -158,6 +158,10 @@ impl Streams for GenerateContent {
         stream::added_event(id, text, like)
     }
 
+    fn is_void(&self, event: &Frame) -> bool {
+        stream::is_void(&event.data)
+    }
+
     /// The official client raises only if `error` is the first key.
     fn error_event(&self, error: &Error) -> Frame {
         let mut body = self.error_body(error);

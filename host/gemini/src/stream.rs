@@ -49,6 +49,20 @@ fn is_plain(part: &Json) -> bool {
     text_kind(part).is_some() && part.members().all(|(key, _)| matches!(key, TEXT | THOUGHT))
 }
 
+/// A chat would send an empty text back as a turn of its own.
+pub(crate) fn is_void(event: &Json) -> bool {
+    let has_only =
+        |holder: &Json, keys: &[&str]| holder.members().all(|(key, _)| keys.contains(&key));
+    let is_empty = |part: &Json| is_plain(part) && part["text"].text().is_empty();
+    has_only(event, &["candidates", "usageMetadata", "modelVersion", "responseId", "createTime"])
+        && answer::usage(&event["usageMetadata"]).is_none()
+        && candidates(event).all(|(_, candidate)| {
+            has_only(candidate, &["content", "index"])
+                && has_only(&candidate["content"], &["role", "parts"])
+                && parts(candidate).iter().all(is_empty)
+        })
+}
+
 pub(crate) fn added_event(id: TextId, text: &str, like: &Frame) -> Frame {
     if ![TEXT, THOUGHT].contains(&id.field) {
         return read(&like.data).carry(like, id, text);

@@ -46,8 +46,10 @@ impl<'a> Registry<'a> {
     }
 
     pub(crate) async fn push(&self, component: Vec<u8>) -> Result<Artifact, Error> {
-        let (config, layer) = WasmConfig::from_raw_component(component.clone(), None)
+        let (mut config, layer) = WasmConfig::from_raw_component(component.clone(), None)
             .map_err(|error| Error::Invalid(format!("cannot take this file: {error}")))?;
+        // With the time in it, each push of one file would need a new signature.
+        config.created = std::time::UNIX_EPOCH.into();
         let pushed = self.client.push(self.reference, &self.login, layer, config, None).await;
         pushed.map_err(|error| {
             error.downcast().map_or_else(|other| Error::Invalid(format!("{other:#}")), explain)

@@ -80,6 +80,7 @@ impl Guard {
         if texts.is_empty() {
             return Ok(texts);
         }
+        self.keep_version("", &texts);
         self.edit_answer(&mut texts, false).await?;
         if !self.masks.is_empty() {
             let edits = texts.align(self.masks.restore(&texts.segments()));

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
-use baluster_chat::api::{Contents, Origin};
+use baluster_chat::api::{Contents, Origin, Passage};
 use baluster_chat::hooks::{CallInfo, Edit, OfferedTool, Verdict};
 use baluster_chat::{Block, Error, PluginFailure, PluginFault, Skip};
 use opentelemetry::KeyValue;
@@ -64,6 +64,8 @@ pub(crate) struct Guard {
     pub(crate) deadline: Option<Arc<Deadline>>,
     /// Present if somebody wants to know where each edit was.
     pub(crate) trail: Option<Vec<Pass>>,
+    /// Present in a trial: the texts at the start, and then after each plugin's edits.
+    pub(crate) versions: Option<Vec<(Arc<str>, Vec<Passage>)>>,
 }
 
 /// One plugin's edits, against the texts as it found them.
@@ -106,6 +108,7 @@ impl Guard {
             reads_unknown: true,
             deadline: None,
             trail: None,
+            versions: None,
         })
     }
 
@@ -141,7 +144,9 @@ impl Guard {
             KeyValue::new("hook", call.hook.as_str()),
             KeyValue::new("plugin", Arc::clone(&plugin.summary.name)),
         ];
-        self.guardrails.metrics.plugin_duration.record(began.elapsed().as_secs_f64(), &attributes);
+        let elapsed = began.elapsed();
+        self.guardrails.metrics.plugin_duration.record(elapsed.as_secs_f64(), &attributes);
+        self.record.report().add_time(&plugin.summary.name, elapsed);
         let info = self.scenes.of(plugin);
         let flags = info.scene.take_flags();
         let fault = match result {
@@ -266,6 +271,13 @@ impl Guard {
         }
         if plugin.enforces() {
             texts.apply(edits, Editor::Plugin);
+        }
+        self.keep_version(plugin.name(), texts);
+    }
+
+    fn keep_version(&mut self, editor: &str, texts: &Texts) {
+        if let Some(versions) = &mut self.versions {
+            versions.push((editor.into(), texts.passages().cloned().collect()));
         }
     }
 }

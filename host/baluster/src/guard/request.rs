@@ -123,6 +123,7 @@ impl Guard {
             }
         }
         self.record.report().uninspected += uninspected;
+        self.keep_version("", &texts);
         let rewritten = self.redact(&mut texts).await?;
         self.show_request(Version::Redacted, subject, &texts);
         for plugin in &self.set.plugins {

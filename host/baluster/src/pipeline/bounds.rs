@@ -23,7 +23,7 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    pub(super) fn apply(&self, call: &mut Call, record: &Record) -> Result<(), Error> {
+    pub(crate) fn apply(&self, call: &mut Call, record: &Record) -> Result<(), Error> {
         let api = call.api();
         let asked = call.info.model.as_deref().unwrap_or_default();
         let upstream = self.model.upstream_model.as_deref().unwrap_or(asked);

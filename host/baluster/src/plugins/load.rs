@@ -50,6 +50,7 @@ impl Loader {
         let mut plugins: Vec<_> =
             loaded.into_iter().filter_map(|plugin| faults.keep(plugin)).collect();
         plugins.extend(self.native.iter().cloned());
+        (0..).zip(&mut plugins).for_each(|(position, plugin)| plugin.position = position);
         place_candidates(&mut plugins);
 
         let mut set =
@@ -69,6 +70,35 @@ impl Loader {
             }
         }
         faults.or(set)
+    }
+
+    /// The `live` plugins, with one of them loaded from another text of its file.
+    pub(crate) async fn load_draft(
+        &self,
+        live: &PluginSet,
+        name: &str,
+        text: &str,
+        settings: &Settings,
+    ) -> Result<PluginSet, Faults> {
+        let mut plugins = Vec::from_iter(live.plugins.iter().map(|it| Plugin::clone(it)));
+        plugins.sort_by_key(|plugin| plugin.position);
+        let found = plugins.iter().position(|it| it.name() == name && it.source.is_some());
+        let at =
+            found.ok_or_else(|| Faults::of(Path::new(name), "is no sandboxed plugin in force"))?;
+        let source = plugins.remove(at).source.unwrap_or_default();
+        let (source, mut faults) =
+            (Source { manifest: Some(text.into()), ..source }, Faults::default());
+        if let Some(manifest) = Manifest::read(&source, &self.secrets, &mut faults) {
+            // Drafts must not push the deployment's snapshots out of the cache.
+            let loader = Self { afresh: true, listener: Some(Arc::new(|_| {})), ..Self::default() };
+            plugins.insert(
+                at,
+                loader.load_one(source, manifest, settings, &PluginSet::default()).await?,
+            );
+        }
+        place_candidates(&mut plugins);
+        faults
+            .or(PluginSet { plugins: plugins.into_iter().map(Arc::new).collect(), mask_key: None })
     }
 
     /// Reads every file, and again if any changed meanwhile, so that a set never mixes two versions.
@@ -123,7 +153,7 @@ impl Loader {
             },
         };
         let same = previous.plugins.iter().find(|plugin| plugin.source.as_ref() == Some(&source));
-        if let Some(same) = same
+        if let Some(same) = same.filter(|same| !same.reads_files)
             && same.summary.digest == Some(hex::encode(Sha256::digest(&component)))
         {
             return Ok(Plugin::clone(same));
@@ -172,7 +202,10 @@ impl Loader {
             tool_policy: active(Hook::ToolPolicy).map(|hook| hook as _),
             tool_call_guardrail: active(Hook::ToolCallGuardrail).map(|hook| hook as _),
             reads_conversation: profile.description.reads_conversation(),
-            source: (!reads_files).then(|| source.clone()),
+            source: Some(source.clone()),
+            settings_schema: profile.description.settings_schema.clone(),
+            reads_files,
+            position: 0,
         })
     }
 

@@ -70,6 +70,16 @@ pub struct PluginSummary {
     pub configure_time: Duration,
 }
 
+/// What a sandboxed plugin was configured with.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct PluginFile {
+    /// Its `NAME.toml`, which may hold a secret. It is empty if there is none.
+    pub text: String,
+    /// The JSON Schema that its component gives for `[settings]`.
+    pub settings_schema: String,
+}
+
 /// Something for a plugin's author to know.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -93,8 +103,13 @@ pub(crate) struct Plugin {
     pub(crate) tool_call_guardrail: Option<Arc<dyn ToolCallGuardrail>>,
     /// It can ask for the conversation. Native code always can.
     pub(crate) reads_conversation: bool,
-    /// What it was loaded from, if a reload that finds the same may keep it.
+    /// What it was loaded from. Absent for native code.
     source: Option<Source>,
+    settings_schema: String,
+    /// It has a granted folder, so a reload loads it again even if its own files are the same.
+    reads_files: bool,
+    /// Its place in the order, before candidates are moved.
+    position: usize,
 }
 
 impl Plugin {
@@ -107,6 +122,11 @@ impl Plugin {
         plugin.summary.window = DEFAULT_WINDOW;
         plugin.summary.reading = plugin.answer_guardrail.as_ref().map(|hook| hook.reading());
         plugin
+    }
+
+    pub(crate) fn file(&self) -> Option<PluginFile> {
+        let text = self.source.as_ref()?.manifest.clone().unwrap_or_default();
+        Some(PluginFile { text, settings_schema: self.settings_schema.clone() })
     }
 
     pub(crate) fn name(&self) -> &str {

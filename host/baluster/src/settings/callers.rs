@@ -109,13 +109,7 @@ impl Entry {
         let name = keys.require("name", "\"web\"").text("name");
         let key_hash = keys
             .require("key_sha256", "the hash that `baluster key new NAME` prints")
-            .with("key_sha256", |text: String| {
-                let hash = hex::decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
-                hash.ok_or(
-                    "must be 64 hex digits, the hash and not the key; see `baluster key new NAME`"
-                        .into(),
-                )
-            });
+            .with("key_sha256", key_hash);
         let attributes = keys.get("attributes").unwrap_or_default();
         let limits = Limits {
             tokens: budget(keys, "token_budget", "tokens"),
@@ -126,6 +120,13 @@ impl Entry {
         caller.attributes = attributes;
         Some(Self { caller: caller.into(), key_hash: key_hash?, limits })
     }
+}
+
+pub(super) fn key_hash(text: String) -> Result<[u8; 32], String> {
+    let hash = hex::decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
+    hash.ok_or(
+        "must be 64 hex digits, the hash and not the key; see `baluster key new NAME`".into(),
+    )
 }
 
 fn budget(keys: &mut Keys<'_>, key: &'static str, unit: &'static str) -> Option<Budget> {

@@ -1,6 +1,7 @@
 //! `baluster.toml`.
 
 mod callers;
+mod console;
 mod headers;
 pub(crate) mod keys;
 mod model;
@@ -16,6 +17,7 @@ use bytesize::ByteSize;
 use secrecy::SecretString;
 
 pub(crate) use self::callers::Callers;
+pub use self::console::ConsoleSettings;
 use self::keys::{HOUR, Keys};
 pub(crate) use self::model::ModelSettings;
 pub(crate) use self::secrets::Secrets;
@@ -51,6 +53,9 @@ pub struct Settings {
     /// Calls are refused while the audit log cannot be written.
     pub(crate) needs_audit: bool,
     pub(crate) server: ServerSettings,
+    console: ConsoleSettings,
+    /// Every model is `echo` under its own name and bounds.
+    pub(crate) has_no_providers: bool,
     pub(crate) models: Vec<ModelSettings>,
     /// A hash of how the file describes them.
     pub(crate) models_hash: u64,
@@ -89,6 +94,15 @@ impl Settings {
         Self { models: Vec::new(), store: None, audit_log: None, prompt_dir: None, ..self }
     }
 
+    /// Suits [trials](crate::Trial) alone. The models keep their names and bounds and lose their
+    /// providers, no plugin is required, and there is no store or audit log.
+    #[must_use]
+    pub fn for_trials(mut self) -> Self {
+        let models = std::mem::take(&mut self.models);
+        (self.has_no_providers, self.require_guardrail) = (true, false);
+        Self { models, required_plugins: Vec::new(), ..self.plugins_only() }
+    }
+
     /// Suits a gateway on loopback that serves one person's program. It has no TLS, and its masks
     /// stay the same when that person's login is renewed, and no reload takes a plugin away.
     #[must_use]
@@ -110,6 +124,16 @@ impl Settings {
     /// The `[server]` table.
     pub fn server(&self) -> &ServerSettings {
         &self.server
+    }
+
+    /// The `[console]` table.
+    pub fn console(&self) -> &ConsoleSettings {
+        &self.console
+    }
+
+    /// The `audit_log` setting.
+    pub fn audit_log(&self) -> Option<&Path> {
+        self.audit_log.as_deref()
     }
 
     /// The `prompt_dir` setting.
@@ -167,6 +191,8 @@ impl Settings {
                 keys.inherit("model_defaults", &defaults);
                 ModelSettings::read(keys)
             }),
+            console: keys.table("console", ConsoleSettings::read).unwrap_or_default(),
+            has_no_providers: false,
             models_hash,
             has_one_user: false,
             callers: Callers::read(&mut keys),

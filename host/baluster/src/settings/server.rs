@@ -63,10 +63,7 @@ impl Default for ServerSettings {
 impl ServerSettings {
     pub(super) fn read(keys: &mut Keys<'_>, file: &Path) -> Self {
         let default = Self::default();
-        let listen = keys.with("listen", |address: String| match address.rsplit_once(':') {
-            Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(address),
-            _ => Err(format!("must be a host and port, such as \"{}\"", default.listen)),
-        });
+        let listen = keys.with("listen", |text| address(text, &default.listen));
         let max_concurrent_calls = keys
             .number("max_concurrent_calls", 1..=1_000_000)
             .map_or(default.max_concurrent_calls, |calls| calls as usize);
@@ -95,5 +92,12 @@ impl ServerSettings {
             client_timeout: keys.duration("client_timeout", HOUR).unwrap_or(default.client_timeout),
             drain_timeout: keys.duration("drain_timeout", HOUR).unwrap_or(default.drain_timeout),
         }
+    }
+}
+
+pub(super) fn address(text: String, example: &str) -> Result<String, String> {
+    match text.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text),
+        _ => Err(format!("must be a host and port, such as \"{example}\"")),
     }
 }

@@ -8,7 +8,8 @@ use crate::json::Json;
 
 /// The endings of text files, and the subtypes of text that is not under `text/`.
 const TEXT_FORMATS: &str = "txt text log csv tsv md markdown json jsonl ndjson xml html htm yaml \
-                            yml toml ini env sql eml rfc822 sh py js javascript ts";
+                            yml toml ini env sql eml rfc822 sh py js javascript ts \
+                            python typescript rtf";
 
 /// How a text file was encoded.
 #[derive(Clone, Debug)]
@@ -46,6 +47,7 @@ impl Attachment {
         // Windows sends a CSV file as `application/vnd.ms-excel`, so the name counts too.
         let name = beside(&["filename", "file_name", "document_name"]).unwrap_or_default();
         let ending = name.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase();
+        let subtype = subtype.trim_end_matches("-code");
         let formats = [subtype.rsplit(['+', '-']).next().unwrap_or_default(), &ending];
         let is_text = family == "text"
             || !header.is_empty() && media_type.is_empty()

@@ -176,6 +176,11 @@ pub trait Streams: Answers {
         self.read_event(like).carry(like, id, text)
     }
 
+    /// Whether an event whose text has been changed now says nothing, and is better left out.
+    fn is_void(&self, _event: &Frame) -> bool {
+        false
+    }
+
     /// An error as this API's event, in a form that makes the official clients raise.
     fn error_event(&self, error: &Error) -> Frame {
         Frame::typed(self.error_body(error))

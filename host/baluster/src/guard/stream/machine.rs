@@ -258,7 +258,7 @@ impl Machine {
             call
         });
         let (calls, announced) = (calls.collect(), std::mem::take(&mut self.calls.announced));
-        Released { frames: self.queue.take_ready(), announced, calls }
+        Released { frames: self.queue.take_ready(&*self.api), announced, calls }
     }
 }
 

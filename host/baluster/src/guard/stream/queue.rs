@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use baluster_chat::api::{Change, Frame, write_back};
+use baluster_chat::api::{Api, Change, Frame, write_back};
 
 /// About how much memory a parsed event takes.
 pub(super) fn weigh(frame: &Frame) -> usize {
@@ -74,14 +74,17 @@ impl Queue {
     }
 
     /// Takes the events up to the first with a gap.
-    pub(super) fn take_ready(&mut self) -> Vec<Frame> {
+    pub(super) fn take_ready(&mut self, api: &dyn Api) -> Vec<Frame> {
         let mut ready = Vec::with_capacity(self.events.len());
         while let Some(mut queued) = self.events.pop_front_if(|queued| queued.gaps == 0) {
-            if !queued.changes.is_empty() {
+            let is_changed = !queued.changes.is_empty();
+            if is_changed {
                 write_back(&mut queued.frame.data, queued.changes);
             }
             ready.append(&mut queued.added);
-            ready.push(queued.frame);
+            if !is_changed || !api.is_void(&queued.frame) {
+                ready.push(queued.frame);
+            }
             self.first += 1;
         }
         // One large batch must not keep its room for the rest of a long stream.

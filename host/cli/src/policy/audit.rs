@@ -1,0 +1,136 @@
+//! `baluster audit`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, ensure};
+use baluster_console::{AuditLines, AuditRecord};
+use serde::Serialize;
+
+use crate::deployment::Source;
+use crate::rows;
+
+/// Plugins name their rules, so further ones are counted together.
+const MAX_RULES: usize = 10_000;
+
+#[derive(clap::Args)]
+pub(crate) struct Audit {
+    /// The log, or - for standard input [default: the settings' audit_log]
+    file: Option<PathBuf>,
+    /// Count only the calls of this last stretch of time, such as 1h or 7d
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    since: Option<Duration>,
+    /// Print the sums as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Summary {
+    calls: u64,
+    blocked: u64,
+    errors: u64,
+    tokens: u64,
+    unreadable_lines: u64,
+    findings: Vec<Sum>,
+}
+
+#[derive(Serialize)]
+struct Sum {
+    #[serde(flatten)]
+    rule: Rule,
+    count: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct Rule {
+    plugin: String,
+    rule: String,
+    action: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    monitored: bool,
+}
+
+pub(crate) fn run(source: &Source, audit: Audit) -> anyhow::Result<ExitCode> {
+    let path = match audit.file {
+        Some(file) => file,
+        None => source
+            .settings()?
+            .audit_log()
+            .context("name a log, or set audit_log in baluster.toml")?
+            .into(),
+    };
+    let since = audit.since.and_then(|since| SystemTime::now().checked_sub(since));
+    let (mut summary, mut counts, mut has_records) = (Summary::default(), BTreeMap::new(), false);
+    let mut lines = AuditLines::new(rows::open(&path)?.0);
+    while let Some((line, _)) = lines.next_line().with_context(|| rows::unreadable(&path))? {
+        let Some(record) = AuditRecord::parse(line) else {
+            summary.unreadable_lines += u64::from(!line.trim_ascii().is_empty());
+            continue;
+        };
+        has_records = true;
+        if since.is_none() || record.time() >= since {
+            summary.add(&record, &mut counts);
+        }
+    }
+    drop(lines);
+    // One such line may be a record that is being written.
+    ensure!(
+        has_records || summary.unreadable_lines <= 1,
+        "{} has no audit record that this version reads; it must be uncompressed UTF-8",
+        path.display()
+    );
+    if summary.unreadable_lines > 0 {
+        eprintln!(
+            "warning: lines that are no whole record were skipped: {}",
+            summary.unreadable_lines
+        );
+    }
+    summary.findings.extend(counts.into_iter().map(|(rule, count)| Sum { rule, count }));
+    summary.findings.sort_by_key(|sum| std::cmp::Reverse(sum.count));
+    let text = if audit.json { serde_json::to_string(&summary)? } else { summary.describe() };
+    writeln!(io::stdout(), "{text}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Summary {
+    fn add(&mut self, record: &AuditRecord<'_>, counts: &mut BTreeMap<Rule, u64>) {
+        self.calls += 1;
+        self.blocked += u64::from(record.outcome == "blocked");
+        self.errors += u64::from(record.outcome == "error");
+        self.tokens = self.tokens.saturating_add(record.tokens());
+        for plugin in &record.plugins {
+            for finding in &plugin.findings {
+                let mut rule = Rule {
+                    plugin: plugin.name.to_string(),
+                    rule: finding.rule.to_string(),
+                    action: finding.action.into(),
+                    monitored: plugin.mode == "monitor",
+                };
+                if counts.len() >= MAX_RULES && !counts.contains_key(&rule) {
+                    rule.rule = "other".into();
+                }
+                let count = counts.entry(rule).or_default();
+                *count = count.saturating_add(finding.count);
+            }
+        }
+    }
+
+    fn describe(&self) -> String {
+        let Self { calls, blocked, errors, tokens, findings, .. } = self;
+        let totals =
+            format!("calls: {calls}, blocked: {blocked}, errors: {errors}, tokens: {tokens}");
+        if findings.is_empty() {
+            return totals;
+        }
+        let rows = findings.iter().map(|Sum { rule, count }| {
+            let action =
+                [rule.action.as_str(), if rule.monitored { " (monitored)" } else { "" }].concat();
+            [rule.plugin.clone(), rule.rule.clone(), action, count.to_string()]
+        });
+        format!("{totals}\n\n{}", rows::table(["plugin", "rule", "action", "count"], 3, rows))
+    }
+}
