@@ -1,4 +1,4 @@
-.PHONY: help test lint authoring agents plugins fixtures docs bench soak fuzz
+.PHONY: help test lint authoring console python agents plugins fixtures docs bench soak fuzz
 
 help: ## List these jobs
 	@sed -n 's/:.*## /\t/p' $(MAKEFILE_LIST) | grep -v sed | expand -t 10
@@ -8,12 +8,19 @@ test: ## Run the tests that need nothing but Rust; .ci/run adds those that need 
 
 lint: ## Check formatting, clippy and rustdoc
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --features baluster-fuzz/libfuzzer -- -D warnings
+	cargo clippy --workspace --all-targets --features baluster-fuzz/libfuzzer,baluster-python/extension -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --no-deps
 
 authoring: ## Build and test the templates and example plugins (needs wasm32-wasip2, Python and Node)
 	cargo build
 	tests/authoring/run target/debug/baluster
+
+console: ## Check the console's JavaScript, and drive it in a browser (needs Node, Chromium and Playwright)
+	cargo build
+	tests/console/run target/debug/baluster
+
+python: ## Build the wheel, and test it in a fresh environment (needs Python)
+	tests/python/run
 
 agents: ## Run Claude Code and Codex under baluster run (needs Linux, npm, pytest and iproute2)
 	cargo build

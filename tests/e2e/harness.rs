@@ -79,8 +79,8 @@ async fn a_recording_is_the_same_from_either_vendor_and_has_a_format_version() {
     fs::write(&path, format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))).unwrap();
     answer.adjustments.clear();
     assert_eq!(read_recording(&path).unwrap(), answer);
-    fs::write(&path, r#"{"format": 2, "answer": 5}"#).unwrap();
-    assert_has(read_recording(&path).unwrap_err().to_string(), &["format 2", "upgrade"]);
+    fs::write(&path, r#"{"format": 3, "answer": 5}"#).unwrap();
+    assert_has(read_recording(&path).unwrap_err().to_string(), &["format 3", "upgrade"]);
     fs::write(&path, Api::Chat.answer(&[]).to_string()).unwrap();
     assert_has(read_recording(&path).unwrap_err().to_string(), &["is not a recording"]);
 }

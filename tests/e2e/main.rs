@@ -25,6 +25,7 @@ mod gemini;
 mod grants;
 mod guardrails;
 mod harness;
+mod hosts;
 mod judge;
 mod library;
 mod limits;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, ensure};
 use baluster::{Baluster, Client, Model, Settings};
 use baluster_testing::{Case, Golden, Live, Pin, Pins, Recorder, Replay, Trial, read_recording};
-use talk_scoring::{MODEL, ModelScorer, Proposal, Scorer, prompt};
+use talk_scoring::{MODEL, ModelScorer, NoLinks, Proposal, Scorer, prompt};
 
 type Expectation = (Proposal, [f64; 2]);
 
@@ -28,6 +28,7 @@ fn recording(id: &str) -> String {
 /// The example's own plugins and bounds, in front of any client.
 async fn govern(client: impl Client + 'static) -> Arc<Model> {
     let builder = Baluster::builder().settings(Settings::from_file("baluster.toml").unwrap());
+    let builder = builder.answer_guardrail("no-links", NoLinks);
     Arc::new(builder.client("openai", client).build().await.unwrap().model(MODEL).unwrap())
 }
 

@@ -1,5 +1,8 @@
 //! Scores and passes, with answers written for the purpose.
 
+#[path = "support/service.rs"]
+mod service;
+
 use std::sync::Arc;
 
 use baluster::Answer;

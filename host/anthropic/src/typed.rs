@@ -84,6 +84,9 @@ fn encode_part(part: &Part) -> Result<Option<Json>, Error> {
         Part::ToolResult { call_id, text } => {
             object! {"type": "tool_result", "tool_use_id": call_id, "content": text}
         }
+        Part::ToolError { call_id, text } => {
+            object! {"type": "tool_result", "tool_use_id": call_id, "content": text, "is_error": true}
+        }
         Part::Vendor { block } => Json::from_serde(block)?,
         // This API takes back no reasoning that it has not signed.
         _ => return Ok(None),

@@ -39,6 +39,8 @@ pub(crate) struct Providers {
 /// What the stages of every model are given.
 pub(crate) struct Services {
     pub(crate) providers: Providers,
+    /// They follow those of the settings, through every reload.
+    pub(crate) models_in_code: Vec<ModelSettings>,
     pub(crate) guardrails: Arc<Guardrails>,
     pub(crate) callers: Arc<ArcSwap<Callers>>,
     pub(crate) records: Arc<Records>,
@@ -60,7 +62,7 @@ impl Services {
     ) -> Models {
         let mut models = Models { hash: read.models_hash, ..Models::default() };
         let mut pipelines = Vec::new();
-        for mut entry in read.models.iter().cloned() {
+        for mut entry in read.models.iter().chain(&self.models_in_code).cloned() {
             if let Some(variable) = entry
                 .api_key_env
                 .as_ref()

@@ -1,5 +1,6 @@
 //! Assembles a deployment, and reports every fault in it at once.
 
+use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
@@ -18,12 +19,15 @@ use url::Url;
 use crate::assemble::{Providers, Services};
 use crate::audit::AuditLog;
 use crate::boundary::Shared;
+use crate::config::{ModelConfig, PluginConfig};
 use crate::coverage::Parts;
 use crate::guard::Guardrails;
 use crate::metrics::Metrics;
 use crate::pipeline::{Estimator, estimate_tokens};
 use crate::plugins::{Loader, Plugin, PluginSet, Required, Source, fingerprint};
 use crate::record::{RecordListener, Records};
+use crate::settings::ModelSettings;
+use crate::settings::keys::Keys;
 use crate::store::{self, Memory, Store};
 use crate::{Baluster, Client, Faults, PluginNote, Prompt, Settings};
 
@@ -39,6 +43,10 @@ impl Baluster {
 #[must_use]
 pub struct Builder {
     settings: Settings,
+    /// `settings` are the host's, and not the default ones.
+    has_settings: bool,
+    models: Vec<ModelSettings>,
+    faults: Faults,
     providers: Providers,
     record_listener: Option<RecordListener>,
     loader: Loader,
@@ -52,7 +60,44 @@ pub struct Builder {
 impl Builder {
     /// Replaces the default settings.
     pub fn settings(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+        Self { settings, has_settings: true, ..self }
+    }
+
+    /// Adds a model after those of the settings. With the default settings, it replaces `echo`.
+    pub fn model(mut self, ModelConfig { mut keys, api_key }: ModelConfig) -> Self {
+        if let Some(key) = api_key {
+            let variable = format!("API_KEY_OF_MODEL_{}", self.models.len());
+            self = self.secret(&variable, &key);
+            keys["api_key_env"] = variable.into();
+        }
+        let place = format!("model {}", keys["name"]);
+        if let Some(table) = self.table(&place, &keys) {
+            let read =
+                ModelSettings::read(&mut Keys::new(table, Path::new(&place), &mut self.faults));
+            self.models.extend(read);
+        }
+        if !self.has_settings {
+            self.settings.models.clear();
+        }
+        self
+    }
+
+    /// Adds a sandboxed plugin after those of the directory. With the default settings, it
+    /// replaces their two plugins.
+    pub fn add_plugin(mut self, PluginConfig { name, keys }: PluginConfig) -> Self {
+        if !self.has_settings {
+            self.settings.bundled = &[];
+        }
+        match self.table(&name, &keys) {
+            Some(table) => self.plugin(&name, &table.to_string()),
+            None => self,
+        }
+    }
+
+    fn table(&mut self, place: &str, keys: &serde_json::Value) -> Option<toml::Table> {
+        let problem = "has a null or too large a number among its values; leave that key out";
+        self.faults
+            .keep(toml::Table::try_from(keys).map_err(|_| Faults::of(Path::new(place), problem)))
     }
 
     /// Registers an adapter, which models choose by `provider`.
@@ -176,6 +221,7 @@ impl Builder {
     /// Loads and checks everything.
     pub async fn build(mut self) -> Result<Baluster, Faults> {
         let mut faults = self.settings.faults.clone();
+        faults.keep(std::mem::take(&mut self.faults).or(()));
         let services = self.services(&mut faults);
         let Self { settings, loader, .. } = self;
         let models = services.models(&settings, &settings, &loader.secrets, &mut faults);
@@ -228,6 +274,7 @@ impl Builder {
         });
         Services {
             providers: std::mem::take(&mut self.providers),
+            models_in_code: std::mem::take(&mut self.models),
             guardrails: Arc::new(Guardrails {
                 plugins: ArcSwap::default(),
                 metrics: Arc::clone(&metrics),

@@ -146,7 +146,7 @@ impl Baluster {
         rehearse(guard, fragments, sample.ending.as_ref()).await
     }
 
-    fn guard(
+    pub(crate) fn guard(
         &self,
         record: &Record,
         caller: Option<Arc<Caller>>,

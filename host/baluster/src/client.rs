@@ -6,9 +6,10 @@ use async_trait::async_trait;
 use baluster_chat::api::{Fragment, Frame, Joining};
 use baluster_chat::hooks::Kind;
 use baluster_chat::json::Json;
-use baluster_chat::wire::{AnyApi, Body, Call, Dialect};
+use baluster_chat::wire::{AnyApi, Body, Call, Dialect, is_reserved_header};
 use baluster_chat::{Answer, Client, Error, Event, EventStream, Finish, Request};
 use futures_util::TryStreamExt;
+use http::{HeaderName, HeaderValue};
 
 use crate::model::Model;
 use crate::prompt::Prompt;
@@ -82,6 +83,15 @@ impl Model {
         if stream {
             api.ask_for_usage(&mut call.body);
         }
+        for (name, value) in &request.headers {
+            let name = HeaderName::try_from(name).ok().filter(|name| !is_reserved_header(name));
+            let (name, value) = name.zip(HeaderValue::try_from(value).ok()).ok_or_else(|| {
+                let problem =
+                    "a request's header is malformed, holds a login, or belongs to the connection";
+                Error::InvalidRequest(problem.into())
+            })?;
+            call.extra_headers.append(name, value);
+        }
         call.confirmed_tools.clone_from(&request.confirmed_tools);
         call.info.caller.clone_from(&request.caller);
         call.info.prompt.clone_from(&request.prompt);
@@ -128,6 +138,8 @@ impl Reader {
             (answer.adjustments, answer.cached) = (self.record.adjustments(), self.record.cached());
             (answer.skipped, answer.flags) = (self.record.skipped(), self.record.flags());
             answer.unconfirmed_tools = self.record.unconfirmed_tools();
+            (answer.request_id, answer.findings) =
+                (Some(self.record.id().into()), self.record.findings());
             Ok(answer)
         });
         self.record.end(checked.as_ref().map(drop));

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use baluster_chat::Flag;
 use baluster_chat::api::Origin;
+use baluster_chat::{Flag, RuleCount};
 use serde::Serialize;
 
 /// Further rules of one call are counted together.
@@ -85,6 +85,16 @@ impl Findings {
         let all = self.0.iter();
         all.filter_map(|((plugin, _, rule), tally)| Some(Flag::new(plugin, rule, tally.score?)))
             .collect()
+    }
+
+    pub(crate) fn counts(&self, monitors: impl Fn(&str) -> bool) -> Vec<RuleCount> {
+        let counts = self.0.iter().map(|((plugin, action, rule), tally)| {
+            let mut own = RuleCount::default();
+            (own.plugin, own.rule, own.action) = (plugin.to_string(), rule.clone(), action);
+            (own.count, own.monitored) = (tally.count, monitors(plugin));
+            own
+        });
+        counts.collect()
     }
 
     /// One plugin's findings, as the audit log has them.

@@ -25,13 +25,16 @@ mod boundary;
 mod builder;
 mod check;
 mod client;
+mod config;
 mod coverage;
 mod deadline;
 mod echo;
+mod embed;
 mod envelope;
 mod fault;
 mod findings;
 mod guard;
+mod masked;
 mod metrics;
 mod model;
 mod pattern;
@@ -50,14 +53,17 @@ mod trial;
 pub use baluster_chat::{
     Adjustment, Answer, AnswerFault, Block, Caller, Client, Error, Event, EventStream, Finish,
     Flag, Message, Part, PluginFailure, PluginFault, PromptIdentity, ProviderError, Request, Role,
-    Skip, Tool, ToolCall, ToolChoice, Usage, hooks,
+    RuleCount, Skip, Tool, ToolCall, ToolChoice, Usage, hooks,
 };
 pub use boundary::Baluster;
 pub use builder::Builder;
 pub use check::{Checked, Finding, Rehearsal};
+pub use config::{ModelConfig, PluginConfig};
 pub use coverage::Coverage;
+pub use embed::Embeddings;
 pub use envelope::Envelope;
 pub use fault::{Fault, FaultKind, Faults};
+pub use masked::Masked;
 pub use model::Model;
 pub use plugins::{Mode, PluginFile, PluginNote, PluginSummary};
 pub use prompt::Prompt;

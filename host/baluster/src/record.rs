@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use baluster_chat::hooks::CallInfo;
-use baluster_chat::{Adjustment, Block, Caller, Error, Flag, PromptIdentity, Skip, Usage};
+use baluster_chat::{
+    Adjustment, Block, Caller, Error, Flag, PromptIdentity, RuleCount, Skip, Usage,
+};
 use opentelemetry::KeyValue;
 use serde::Serialize;
 
@@ -145,6 +147,13 @@ impl Record {
     /// What plugins have flagged so far.
     pub fn flags(&self) -> Vec<Flag> {
         self.report().findings.flags()
+    }
+
+    /// What the plugins have done so far, by rule.
+    pub fn findings(&self) -> Vec<RuleCount> {
+        let report = self.report();
+        let plugins = || report.plugins.iter().flat_map(|set| &set.plugins);
+        report.findings.counts(|name| plugins().any(|it| it.name() == name && !it.enforces()))
     }
 
     /// The removed tools that would be offered if the request confirmed them.

@@ -153,7 +153,7 @@ fn read_settings(shared: &Shared, faults: &mut Faults) -> (Arc<Callers>, Arc<Mod
     }
     let read = Settings::from_file(&running.file).and_then(|read| read.check().map(|()| read));
     let Some(mut read) = faults.keep(read) else { return (callers, models) };
-    if read.models.is_empty() && !models.all.is_empty() {
+    if read.models.is_empty() && models.all.len() > services.models_in_code.len() {
         faults.add(&read.file, "", "has lost its models, as a file has while it is being written");
         return (callers, models);
     }

@@ -80,9 +80,11 @@ fn encode_part(part: &Part) -> Result<Option<Json>, Error> {
             })?;
             object! {"toolUse": object! {"toolUseId": &call.id, "name": &call.name, "input": input}}
         }
-        Part::ToolResult { call_id, text } => {
-            let content = vec![object! {"text": text}];
-            object! {"toolResult": object! {"toolUseId": call_id, "content": content}}
+        Part::ToolResult { call_id, text } | Part::ToolError { call_id, text } => {
+            let mut result =
+                object! {"toolUseId": call_id, "content": vec![object! {"text": text}]};
+            result.set_some("status", matches!(part, Part::ToolError { .. }).then_some("error"));
+            object! {"toolResult": result}
         }
         Part::Vendor { block } => Json::from_serde(block)?,
         // Bedrock refuses an empty text, and several models refuse unsigned reasoning.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Message, Part, Role, ToolCall};
 
 /// A model's whole answer.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Answer {
@@ -35,6 +35,38 @@ pub struct Answer {
     /// The removed tools that would be offered if the request [confirmed](crate::Request::confirm) them.
     #[serde(skip)]
     pub unconfirmed_tools: Vec<String>,
+    /// The call's id in the audit log.
+    #[serde(skip)]
+    pub request_id: Option<String>,
+    /// What the plugins did to the request and the answer.
+    #[serde(skip)]
+    pub findings: Vec<RuleCount>,
+}
+
+/// The `request_id` and the `findings` belong to one call, and are not compared.
+impl PartialEq for Answer {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.model, &self.parts, &self.finish, self.usage, self.cached)
+            == (&other.model, &other.parts, &other.finish, other.usage, other.cached)
+            && (&self.adjustments, &self.skipped, &self.flags, &self.unconfirmed_tools)
+                == (&other.adjustments, &other.skipped, &other.flags, &other.unconfirmed_tools)
+    }
+}
+
+/// How often a plugin acted by one rule in a call, as the audit log has it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RuleCount {
+    /// The plugin's name.
+    pub plugin: String,
+    /// The rule's name.
+    pub rule: String,
+    /// Such as `redact`, `mask` or `flag`.
+    pub action: &'static str,
+    /// How often.
+    pub count: usize,
+    /// The plugin only monitors, so nothing was changed.
+    pub monitored: bool,
 }
 
 /// A finding that a plugin reported without blocking.

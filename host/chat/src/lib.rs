@@ -18,7 +18,7 @@ mod native;
 mod request;
 pub mod wire;
 
-pub use answer::{Adjustment, Answer, Event, Finish, Flag, Skip, Usage};
+pub use answer::{Adjustment, Answer, Event, Finish, Flag, RuleCount, Skip, Usage};
 pub use client::{Client, EventStream};
 pub use context::{Caller, PromptIdentity};
 pub use error::{AnswerFault, Block, Error, PluginFailure, PluginFault, ProviderError};

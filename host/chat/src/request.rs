@@ -47,6 +47,9 @@ pub struct Request {
     /// Set by applying a prompt contract.
     #[serde(skip)]
     pub prompt: Option<Arc<PromptIdentity>>,
+    /// Headers for the provider. No plugin reads them, and none may hold a login.
+    #[serde(skip)]
+    pub headers: Vec<(String, String)>,
 }
 
 impl Request {
@@ -101,6 +104,13 @@ impl Request {
     #[must_use]
     pub fn option(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.options.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds a header for the provider.
+    #[must_use]
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
         self
     }
 
@@ -181,6 +191,12 @@ impl Message {
         )
     }
 
+    /// Tells the model that a tool call has failed.
+    pub fn tool_error(call_id: impl Into<String>, text: impl Into<String>) -> Self {
+        let (call_id, text) = (call_id.into(), text.into());
+        Self::of_parts(Role::Tool, vec![Part::ToolError { call_id, text }])
+    }
+
     /// Its text parts, joined.
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::as_text).collect()
@@ -217,6 +233,13 @@ pub enum Part {
         /// The call that it answers.
         call_id: String,
         /// Text or JSON.
+        text: String,
+    },
+    /// A tool failed, or was not allowed to run.
+    ToolError {
+        /// The call that it answers.
+        call_id: String,
+        /// What went wrong, for the model to read.
         text: String,
     },
     /// A block in the vendor's own shape, such as an image.

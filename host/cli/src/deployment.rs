@@ -49,7 +49,8 @@ impl Source {
     }
 }
 
-pub(crate) fn builder(settings: Settings) -> Builder {
+/// A builder with every adapter, and a cache in memory.
+pub fn builder(settings: Settings) -> Builder {
     Baluster::builder()
         .settings(settings)
         .provider(OpenAi)

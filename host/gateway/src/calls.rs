@@ -15,6 +15,10 @@ use crate::framing::Framing;
 use crate::gateway::Gateway;
 use crate::respond;
 
+/// Only a request from this process can have it.
+#[derive(Clone)]
+pub(crate) struct ClientsEndpoint(pub(crate) url::Url);
+
 /// What a route says about its calls.
 #[derive(Clone)]
 pub(crate) struct Route {
@@ -64,11 +68,12 @@ async fn call(
     // Anthropic's clients select its beta routes with this. Any other parameter may hold text or a key.
     let beta =
         request.uri().query().is_some_and(|query| query.split('&').any(|it| it == "beta=true"));
+    let endpoint = request.extensions().get().map(|ClientsEndpoint(url)| url.clone());
     let Admitted { identity, headers, body, permit } = gateway.admit(request, record).await?;
     let mut call = Call::new(codec, body);
     (call.operation, call.info.caller, call.login) = (operation, identity.caller, identity.login);
     call.query = beta.then(|| "beta=true".into());
-    (call.path_prefix, call.target.stream) = (path_prefix, streams);
+    (call.endpoint, call.path_prefix, call.target.stream) = (endpoint, path_prefix, streams);
     call.lease = permit.lease.clone();
     call.read_facts();
     if model.is_some() {

@@ -10,6 +10,7 @@ mod encoding;
 mod framing;
 mod gateway;
 mod identity;
+mod in_process;
 mod litellm;
 mod models;
 mod respond;
@@ -20,4 +21,5 @@ mod upload;
 mod write_timeout;
 
 pub use gateway::Gateway;
+pub use in_process::InProcess;
 pub use server::ListenError;

@@ -5,6 +5,7 @@ use baluster_chat::api::{
     Requests, Rule, Streams, Target, ToolFilter,
 };
 use baluster_chat::json::Json;
+use baluster_chat::wire::Embedder;
 use baluster_chat::{Adjustment, Error, Role, Usage, object};
 
 use crate::spelling::{camel, list};
@@ -109,5 +110,17 @@ impl Streams for EmbedContent {
 
     fn assemble(&self, _: &mut Json, _: &Frame) -> bool {
         false
+    }
+}
+
+impl Embedder for EmbedContent {
+    /// The pin fills each `model` in.
+    fn encode_texts(&self, texts: &[&str]) -> Json {
+        let one = |text: &&str| object! {"model": "", "content": object! {"parts": vec![object! {"text": *text}]}};
+        object! {"requests": texts.iter().map(one).collect::<Json>()}
+    }
+
+    fn vectors<'a>(&self, answer: &'a Json) -> Vec<&'a Json> {
+        answer["embeddings"].items().iter().map(|one| &one["values"]).collect()
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use baluster_chat::api::{Answers, OutputCap};
 use baluster_chat::json::Json;
-use baluster_chat::wire::Dialect;
+use baluster_chat::wire::{Dialect, Embedder};
 use baluster_chat::{Answer, Error, Message, Part, Request, Role, ToolChoice, object};
 
 use crate::answer::parts;
@@ -62,6 +62,10 @@ impl Dialect for GenerateContent {
             config.set("responseJsonSchema", Json::from_serde(schema)?);
         }
         Ok(body)
+    }
+
+    fn embedder(&self) -> Option<&'static dyn Embedder> {
+        Some(&crate::embeddings::EmbedContent)
     }
 
     fn decode_answer(&self, answer: &Json) -> Result<Answer, Error> {
@@ -122,11 +126,12 @@ fn encode_parts<'a>(
                 names.insert(&call.id, &call.name);
                 object! {"functionCall": with_id(object! {"name": &call.name, "args": args}, &call.id)}
             }
-            Part::ToolResult { call_id, text } => {
+            Part::ToolResult { call_id, text } | Part::ToolError { call_id, text } => {
+                let key = if matches!(part, Part::ToolError { .. }) { "error" } else { "output" };
                 let name = names.get(call_id.as_str()).ok_or_else(|| {
                     Error::InvalidRequest("a tool result must follow the call with its id".into())
                 })?;
-                let result = object! {"name": *name, "response": object! {"output": text}};
+                let result = object! {"name": *name, "response": object! {key: text}};
                 object! {"functionResponse": with_id(result, call_id)}
             }
             Part::Vendor { block } => Json::from_serde(block)?,

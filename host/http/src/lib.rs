@@ -1,6 +1,7 @@
 //! The HTTP transport that provider adapters share: one POST with bounded retries, and an answer
 //! that is complete, well formed and within its limit, or else an error.
 
+mod client;
 mod conventions;
 mod events;
 mod framing;
@@ -21,10 +22,12 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+pub use client::with_client;
 pub use conventions::Conventions;
 pub use events::{decode_events, decode_events_with};
 pub use framing::{EventDecoder, RawEvent, ServerSentEvents};
 pub use limit::MAX_ANSWER;
+pub use reqwest;
 
 use crate::conventions::Usual;
 use crate::limit::oversized;
@@ -63,15 +66,8 @@ impl Transport {
             credentials.insert(HeaderName::from_static(key_header), value);
         }
         let base: Url = base.map_err(|error| unusable(&error.to_string()))?;
-        let mut client = reqwest::Client::builder()
-            // A redirect would carry the request to a host that nobody configured.
-            .redirect(reqwest::redirect::Policy::none())
-            .user_agent(concat!("baluster/", env!("CARGO_PKG_VERSION")));
-        if base.scheme() == "http" {
-            // Loading the system's certificates takes milliseconds, and a bare container has none.
-            client = client.tls_certs_only([]);
-        }
-        let client = client.build().map_err(|error| unusable(&causes(&error)))?;
+        let client = config.extensions.get().cloned().map_or_else(|| client::new(&base), Ok);
+        let client = client.map_err(|error| unusable(&causes(&error)))?;
         let (key, retries) = (config.api_key, config.retries);
         Ok(Self { client, base, key, credentials, retries, conventions: Box::new(Usual) })
     }
@@ -106,6 +102,7 @@ impl Transport {
         mut call: Call,
     ) -> Result<Reply, Error> {
         call.read_facts();
+        let base = call.endpoint.as_ref().unwrap_or(base);
         let mut url = base.clone();
         url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
         if let Some(query) = &call.query {

@@ -3,15 +3,18 @@
 //! - [`Replay`] answers from [recordings](read_recording), and [`Recorder`] makes them.
 //! - [`Golden`] sends a corpus of cases through your real code, replayed or live.
 //! - [`Pins`] fails when a prompt changes and its version does not.
+//! - [`check_adapter_users`] fails when a vendor's adapter spreads to other crates.
 
+mod adapters;
 mod golden;
 mod pins;
 mod recording;
 mod replay;
 
+pub use adapters::check_adapter_users;
 pub use golden::{Case, Golden, Live, Trial};
 pub use pins::{Pin, Pins};
-pub use recording::{Recorder, read_recording, write_recording};
+pub use recording::{Recorder, read_conversation, read_recording, write_recording};
 pub use replay::Replay;
 
 /// Everything that a check found wrong, one problem on each line.

@@ -11,14 +11,21 @@ use crate::Failure;
 /// Clones share one position and one list of requests.
 #[derive(Clone, Debug)]
 pub struct Replay {
-    answers: Arc<[Answer]>,
+    answers: Arc<[Result<Answer, Error>]>,
     sent: Arc<Mutex<Vec<Request>>>,
 }
 
 impl Replay {
     /// Refuses an empty list.
     pub fn new(answers: impl IntoIterator<Item = Answer>) -> Result<Self, Failure> {
-        let answers: Arc<[Answer]> = answers.into_iter().collect();
+        Self::with_failures(answers.into_iter().map(Ok))
+    }
+
+    /// The same, where some calls are to fail.
+    pub fn with_failures(
+        answers: impl IntoIterator<Item = Result<Answer, Error>>,
+    ) -> Result<Self, Failure> {
+        let answers: Arc<[_]> = answers.into_iter().collect();
         if answers.is_empty() {
             return Err(Failure::of("a replay needs at least one recording"));
         }
@@ -37,6 +44,6 @@ impl Client for Replay {
         let mut sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
         let answer = self.answers[sent.len().min(self.answers.len() - 1)].clone();
         sent.push(request.clone());
-        Ok(answer)
+        answer
     }
 }

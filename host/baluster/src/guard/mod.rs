@@ -25,8 +25,9 @@ use baluster_chat::api::{Contents, Origin, Passage};
 use baluster_chat::hooks::{CallInfo, Edit, OfferedTool, Verdict};
 use baluster_chat::{Block, Error, PluginFailure, PluginFault, Skip};
 use opentelemetry::KeyValue;
+use secrecy::SecretString;
 
-use self::masks::Masks;
+pub(crate) use self::masks::Masks;
 use self::probe::HookCall;
 use self::scenes::Scenes;
 use self::texts::{Editor, Texts};
@@ -52,6 +53,8 @@ pub(crate) struct Guard {
     scenes: Scenes,
     record: Record,
     masks: Masks,
+    /// Present if every redactor's masks are to be restorable, with the key for that.
+    key_for_all: Option<SecretString>,
     /// The tools that the provider sees.
     offered: Vec<OfferedTool>,
     /// The request asks for an answer in JSON.
@@ -103,6 +106,7 @@ impl Guard {
             scenes: Scenes::new(info),
             record: record.clone(),
             masks: Masks::default(),
+            key_for_all: None,
             offered: Vec::new(),
             answer_is_json: false,
             reads_unknown: true,
@@ -110,6 +114,15 @@ impl Guard {
             trail: None,
             versions: None,
         })
+    }
+
+    pub(crate) fn restore_all(&mut self) {
+        let random = || uuid::Uuid::new_v4().to_string().into();
+        self.key_for_all = Some(self.set.mask_key.clone().unwrap_or_else(random));
+    }
+
+    pub(crate) fn into_masks(self) -> Masks {
+        self.masks
     }
 
     /// Whether a block may become an answer.

@@ -179,15 +179,16 @@ impl Guard {
         let Some(edits) = self.run_hook(plugin, call, redaction).await? else { return Ok(None) };
 
         let mut edits = self.align(plugin, texts, edits);
-        let key =
-            self.set.mask_key.as_ref().filter(|_| plugin.summary.restores && plugin.enforces());
+        let restores = plugin.summary.restores || self.key_for_all.is_some();
+        let key = self.key_for_all.as_ref().or(self.set.mask_key.as_ref());
+        let key = key.filter(|_| restores && plugin.enforces());
         // An insertion hides no value, so it is made as it is.
         let mut insertions = Vec::new();
         if key.is_some() {
             insertions.extend(edits.extract_if(.., |edit| edit.range.is_empty()));
             edits = texts.align(masks::add_occurrences(&segments, edits)?);
         }
-        let action = if plugin.summary.restores { "mask" } else { "redact" };
+        let action = if restores { "mask" } else { "redact" };
         self.count_edits(plugin, action, &edits, |segment| texts.origin(segment));
         self.count_edits(plugin, action, &insertions, |segment| texts.origin(segment));
 

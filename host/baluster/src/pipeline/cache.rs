@@ -47,7 +47,8 @@ impl Cache {
             hash.update((part.len() as u64).to_le_bytes());
             hash.update(part);
         };
-        let endpoint = self.model.endpoint.as_ref().map_or("", url::Url::as_str);
+        let endpoint =
+            self.model.endpoint.as_ref().or(call.endpoint.as_ref()).map_or("", url::Url::as_str);
         for part in [
             call.api().name(),
             &self.model.provider,

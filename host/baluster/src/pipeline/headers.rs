@@ -9,6 +9,7 @@ pub(super) fn apply(model: &ModelSettings, call: &mut Call) {
     if !model.forwards_login {
         call.login.clear();
     }
+    call.endpoint.take_if(|_| !model.forwards_login || model.endpoint.is_some());
     for (name, value) in &call.headers {
         if model.forward_headers.iter().any(|it| it.matches(name.as_str()))
             && !is_reserved_header(name)

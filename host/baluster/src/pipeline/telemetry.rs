@@ -62,7 +62,7 @@ impl Telemetry {
         attributes.extend(
             call.info.model.clone().map(|name| KeyValue::new("gen_ai.request.model", name)),
         );
-        if let Some(endpoint) = &self.endpoint {
+        if let Some(endpoint) = call.endpoint.as_ref().or(self.endpoint.as_ref()) {
             attributes.extend(
                 endpoint.host_str().map(|host| KeyValue::new("server.address", host.to_owned())),
             );

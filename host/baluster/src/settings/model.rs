@@ -59,7 +59,7 @@ enum Enabled {
 }
 
 impl ModelSettings {
-    pub(super) fn read(keys: &mut Keys<'_>) -> Option<Self> {
+    pub(crate) fn read(keys: &mut Keys<'_>) -> Option<Self> {
         let enabled = keys.choice(
             "enabled",
             &[("true", Enabled::Yes), ("false", Enabled::No), ("if-key", Enabled::IfKey)],

@@ -31,7 +31,7 @@ fn part(field: &Field<'_>) -> Rule {
         (_, "type" | "id" | "call_id" | "name" | "signature") => Rule::STRUCTURE,
         ("reasoning", "text") if field.is_signed() => Rule::TEXT.of(Kind::SignedReasoning),
         ("reasoning", "text") => Rule::TEXT.of(Kind::Reasoning),
-        ("tool_result", "text") => Rule::TEXT.tool_result(),
+        ("tool_result" | "tool_error", "text") => Rule::TEXT.tool_result(),
         (_, "text") => Rule::TEXT,
         (_, "arguments") => Rule::TEXT.of(Kind::ToolArguments),
         _ => Rule::UNKNOWN,
@@ -111,7 +111,7 @@ impl Requests for Native {
         let parts = request["messages"].items().iter().flat_map(|message| message["parts"].items());
         let step = |part: &Json| match part["type"].text() {
             "tool_call" => Some(ToolStep::Call(call_of(part).call)),
-            "tool_result" => Some(ToolStep::Result {
+            "tool_result" | "tool_error" => Some(ToolStep::Result {
                 id: part["call_id"].text().into(),
                 text: part["text"].text().into(),
             }),

@@ -133,4 +133,18 @@ pub trait Dialect: Codec {
 
     /// Reads an answer.
     fn decode_answer(&self, answer: &Json) -> Result<Answer, Error>;
+
+    /// The same vendor's API for embeddings, if it has one.
+    fn embedder(&self) -> Option<&'static dyn Embedder> {
+        None
+    }
+}
+
+/// An API that a host's texts can be embedded in.
+pub trait Embedder: Codec {
+    /// Writes a request, all but its model.
+    fn encode_texts(&self, texts: &[&str]) -> Json;
+
+    /// Each vector of an answer as a list of numbers, in the order of the texts.
+    fn vectors<'a>(&self, answer: &'a Json) -> Vec<&'a Json>;
 }

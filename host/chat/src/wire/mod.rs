@@ -11,7 +11,7 @@ mod service;
 mod slots;
 
 pub use any_api::AnyApi;
-pub use codec::{Codec, Dialect};
+pub use codec::{Codec, Dialect, Embedder};
 pub use headers::{LOGIN_HEADERS, is_reserved_header};
 pub use lease::{Buffers, Lease, Purpose};
 pub use service::{Body, Call, Frames, Provider, ProviderConfig, ProviderFactory, Reply, Service};

@@ -35,6 +35,9 @@ pub struct Call {
     pub query: Option<String>,
     /// The caller's path up to the model's name, in an API that is served under several.
     pub path_prefix: Option<String>,
+    /// Where the caller's client was pointed, if it runs in this process. The pipeline empties it
+    /// unless the model has `credentials = "caller"` and no endpoint of its own.
+    pub endpoint: Option<Url>,
     /// What it asks the provider to do.
     pub operation: Operation,
     /// The same as [`Operation::CountTokens`]. The pipeline keeps the two in step.
@@ -68,6 +71,7 @@ impl Call {
             extra_headers: HeaderMap::new(),
             query: None,
             path_prefix: None,
+            endpoint: None,
             operation: Operation::Generate,
             counts_tokens: false,
             target: Target::default(),
@@ -210,4 +214,6 @@ pub struct ProviderConfig {
     pub project: Option<String>,
     /// Each call brings its own [`login`](Call::login), so no other credentials may be used.
     pub forwards_login: bool,
+    /// What a host hands to the transport, such as its own HTTP client.
+    pub extensions: http::Extensions,
 }

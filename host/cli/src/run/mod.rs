@@ -15,6 +15,7 @@ use baluster_gateway::Gateway;
 use tokio::sync::oneshot;
 
 pub(crate) use self::data::Data;
+pub use self::providers::ANY_MODEL;
 use self::summary::Summary;
 use crate::deployment::{self, MASK_KEY, Source};
 use crate::telemetry::Telemetry;

@@ -9,6 +9,9 @@ use std::process::Command;
 use anyhow::{Context, bail};
 use url::Url;
 
+/// Settings that pass any model on, with the client's own login.
+pub const ANY_MODEL: &str = include_str!("any-model.toml");
+
 /// Each variable that clients read, with its provider and the gateway's path for it.
 const VARIABLES: [(&str, &str, &str); 7] = [
     ("ANTHROPIC_BASE_URL", "anthropic", ""),
@@ -28,10 +31,9 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-/// Settings that pass any model on.
 pub(super) fn settings() -> String {
     let azure = variable(AZURE).map_or("", |_| "[[models]]\nname = '*'\nprovider = 'azure'");
-    [include_str!("any-model.toml"), azure].concat()
+    [ANY_MODEL, azure].concat()
 }
 
 /// Where a provider has two, the one that counts comes last.

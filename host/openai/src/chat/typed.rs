@@ -2,7 +2,7 @@
 
 use baluster_chat::api::OutputCap;
 use baluster_chat::json::Json;
-use baluster_chat::wire::Dialect;
+use baluster_chat::wire::{Dialect, Embedder};
 use baluster_chat::{Answer, Error, Message, Part, Request, Role, ToolChoice, object};
 
 use super::answer;
@@ -34,6 +34,10 @@ impl Dialect for ChatCompletions {
             body.set("response_format", object! {"type": "json_schema", "json_schema": format});
         }
         Ok(body)
+    }
+
+    fn embedder(&self) -> Option<&'static dyn Embedder> {
+        Some(&crate::embeddings::Embeddings)
     }
 
     fn decode_answer(&self, answer: &Json) -> Result<Answer, Error> {
@@ -78,6 +82,12 @@ fn encode_message(message: &Message, messages: &mut Vec<Json>) -> Result<(), Err
             }
             Part::ToolResult { call_id, text } => {
                 messages.push(object! {"role": "tool", "tool_call_id": call_id, "content": text});
+            }
+            // This API has no mark for an error.
+            Part::ToolError { call_id, text } => {
+                let content = format!("Error: {text}");
+                messages
+                    .push(object! {"role": "tool", "tool_call_id": call_id, "content": content});
             }
             // This API takes no reasoning back.
             _ => {}

@@ -5,6 +5,7 @@ use baluster_chat::api::{
     Requests, Rule, Streams, ToolFilter, check_shape,
 };
 use baluster_chat::json::Json;
+use baluster_chat::wire::Embedder;
 use baluster_chat::{Adjustment, Error, ProviderError, Role, Usage, object};
 
 use super::tokens;
@@ -118,5 +119,17 @@ impl Streams for Embeddings {
 
     fn replay(&self, answer: &Json) -> Vec<Frame> {
         vec![Frame::unnamed(answer.clone())]
+    }
+}
+
+impl Embedder for Embeddings {
+    fn encode_texts(&self, texts: &[&str]) -> Json {
+        object! {"input": texts.iter().copied().map(Json::from).collect::<Json>()}
+    }
+
+    fn vectors<'a>(&self, answer: &'a Json) -> Vec<&'a Json> {
+        let mut all = Vec::from_iter(answer["data"].items());
+        all.sort_by_key(|one| one["index"].as_u64());
+        all.into_iter().map(|one| &one["embedding"]).collect()
     }
 }

@@ -25,7 +25,7 @@ use crate::guard::texts::is_main_answer;
 const LONG_RUN: usize = 24;
 
 #[derive(Default)]
-pub(super) struct Masks {
+pub(crate) struct Masks {
     placeholders: Placeholders,
     /// The answer's text is a JSON document, so a value is escaped as it goes back in.
     pub(super) answer_is_json: bool,
@@ -132,7 +132,7 @@ impl Masks {
 
     /// Restores and takes what can be released of a streamed text, which is all but the start of a
     /// placeholder at its end. `like` has the text's role, kind and key.
-    pub(super) fn release(
+    pub(crate) fn release(
         &self,
         like: &Segment<'_>,
         pending: &mut String,

@@ -133,7 +133,7 @@ fn a_snapshot_says_no_more_than_has_been_released() {
     let released = round(&mut machine, &["{'so_far':'to ada@b.c !'}"], |work| {
         assert_eq!(std::mem::replace(&mut work.arrivals[0].text, "[email] !".into()), "@b.c !");
     });
-    assert_eq!(events(&released), ["{'so_far':'to [em'}", "{'so_far':'to [email] !'}"]);
+    assert_eq!(events(&released), ["{'so_far':'to [email] !'}"; 2]);
 }
 
 #[test]

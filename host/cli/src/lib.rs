@@ -1,0 +1,102 @@
+//! The `baluster` command. It is a library so that the Python package can offer it too.
+
+mod arguments;
+mod chat;
+mod check;
+mod console;
+mod deployment;
+mod init;
+mod key;
+mod log_queue;
+mod plugin;
+mod policy;
+mod prompts;
+mod rows;
+mod run;
+mod schema;
+mod serve;
+mod signals;
+mod telemetry;
+mod validate;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::arguments::{Arguments, Command};
+pub use crate::deployment::builder;
+pub use crate::run::ANY_MODEL;
+use crate::signals::Signals;
+use crate::telemetry::Telemetry;
+
+/// A call was blocked, or a check failed.
+const FAILED: ExitCode = ExitCode::FAILURE;
+const ERROR: u8 = 2;
+
+/// Runs a command line, whose first word is the program's name.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
+    run(Arguments::parse_from(words)).unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        match error.downcast_ref::<baluster::Faults>() {
+            Some(faults) => faults.iter().for_each(|fault| eprintln!("error: {fault}")),
+            None => eprintln!("error: {error:#}"),
+        }
+        ERROR.into()
+    })
+}
+
+fn run(Arguments { source, command }: Arguments) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let serves = matches!(command, Command::Serve(_));
+    let signals = runtime.block_on(async { serves.then(Signals::catch_hangup) }).transpose()?;
+    // The exporters block, so they start and stop outside the runtime.
+    let telemetry = match &command {
+        Command::Serve(serve) => Telemetry::for_server(serve.log_format)?,
+        Command::Run(_) => Telemetry::for_run(run::Data::open()?.log()?)?,
+        Command::Chat(_) => Telemetry::for_call()?,
+        _ => Telemetry::none(),
+    };
+    let result = runtime.block_on(async {
+        match command {
+            Command::Init(init) => init::run(&init),
+            Command::Check(check) => check::run(&source, check).await,
+            Command::Chat(chat) => chat::run(&source, chat).await,
+            Command::Serve(serve) => {
+                serve::run(
+                    &source,
+                    serve,
+                    &telemetry,
+                    signals.map_or_else(Signals::catch_hangup, Ok)?,
+                )
+                .await
+            }
+            Command::Run(run) => run::run(&source, run, &telemetry).await,
+            Command::Console(open) => console::run(&source, open).await,
+            Command::Audit(audit) => policy::audit::run(&source, audit),
+            Command::Diff(diff) => policy::diff::run(&source, diff).await,
+            Command::Eval(eval) => policy::eval::run(&source, eval).await,
+            Command::Schema(schema) => schema::run(&schema),
+            Command::Validate => validate::run(&source).await,
+            Command::Key(command) => key::run(&command),
+            Command::Prompts(command) => prompts::run(&source, &command),
+            Command::Plugin(command) => plugin::run(command).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "baluster", &mut script);
+                io::stdout().write_all(&script)?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    });
+    // A reload may still be compiling.
+    runtime.shutdown_background();
+    telemetry.flush();
+    result
+}
