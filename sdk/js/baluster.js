@@ -49,6 +49,9 @@
  * @property {object} [settingsSchema] A JSON Schema. The host checks `[settings]` against it.
  * @property {"incremental" | "window" | "whole"} [reading] How `checkAnswer` reads a stream.
  * @property {boolean} [readsRestored] `checkAnswer` runs last, after masked values are put back.
+ * @property {boolean} [judgesMessagesAlone] The edits of `redact` to a message depend on no other
+ *   message, and on no clock, chance or file. The host then remembers them, and passes only new
+ *   messages. `redact` finds the conversation empty.
  * @property {(settings: Settings) => Hooks} configure Runs once, at load. Do the slow work here.
  */
 

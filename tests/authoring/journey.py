@@ -14,7 +14,8 @@ def from_template_to_gateway(project: Path, gateway: Gateway) -> None:
 
     text, masked = "👩‍🔬 é🦀 ST-40417!", "👩‍🔬 é🦀 [badge]!"
     gateway.drop_in(component, '[settings]\nprefix = "ST"', acts_on=text)
-    assert gateway.chat(text).text == masked
+    # The templates let the host remember their edits, so the second call does not reach the plugin.
+    assert [gateway.chat(text).text for _ in range(2)] == [masked, masked]
     assert gateway.chat(text, stream=True).text == masked
     assert (
         json.loads(gateway.post("/v1/check", {"text": text, "answer": True}).body)["text"] == masked

@@ -29,6 +29,7 @@ mod config;
 mod coverage;
 mod deadline;
 mod echo;
+mod edit_cache;
 mod embed;
 mod envelope;
 mod fault;

@@ -27,12 +27,16 @@ impl call::Host for State {
     }
 
     fn declare(&mut self, name: String) -> wasmtime::Result<()> {
-        // Ignoring it would run the plugin in another way than its author relies on.
-        if name != "reads-restored" || self.call.is_some() {
-            let problem = "a declaration that this host does not know, or made outside configure";
-            return Err(PluginFault::BadResult(problem.into()).into());
+        match name.as_str() {
+            "reads-restored" if self.call.is_none() => self.reads_restored = true,
+            "judges-messages-alone" if self.call.is_none() => self.judges_messages_alone = true,
+            // Ignoring it would run the plugin in another way than its author relies on.
+            _ => {
+                let problem =
+                    "a declaration that this host does not know, or made outside configure";
+                return Err(PluginFault::BadResult(problem.into()).into());
+            }
         }
-        self.reads_restored = true;
         Ok(())
     }
 }

@@ -192,6 +192,7 @@ impl Started {
             })?,
             description: self.description.clone(),
             reads_restored: self.store.data().reads_restored,
+            judges_messages_alone: self.store.data().judges_messages_alone,
             no_snapshot: None,
             compile_time: Duration::ZERO,
             configure_time: began.elapsed(),

@@ -87,6 +87,9 @@ pub struct Profile {
     /// Its answer guardrail runs after masked values are put back.
     #[serde(default)]
     pub reads_restored: bool,
+    /// Its redactor's edits to a message depend on no other message.
+    #[serde(default)]
+    pub judges_messages_alone: bool,
     /// Why each instance is configured anew, if it is.
     pub no_snapshot: Option<String>,
     /// How long it and its snapshot took to compile, or to come from the compilation cache.

@@ -28,6 +28,7 @@ pub(crate) struct State {
     pub(crate) paths: Option<Arc<str>>,
     /// What it has declared while it was being configured.
     pub(crate) reads_restored: bool,
+    pub(crate) judges_messages_alone: bool,
     /// Its clock and randomness are fixed, or no two snapshots would be alike for the cache.
     repeatable: bool,
     /// Built on first use: most calls need no WASI.
@@ -55,6 +56,7 @@ impl State {
             call: None,
             paths: None,
             reads_restored: false,
+            judges_messages_alone: false,
             repeatable,
             wasi: None,
             http: WasiHttpCtx::new(),

@@ -121,6 +121,11 @@ impl Plugin for ContentPolicy {
             _ => !self.blocked_answers.is_empty(),
         }
     }
+
+    fn judges_messages_alone(&self) -> bool {
+        // When it blocks, it redacts all but the latest turn.
+        self.settings.injection_mode != Mode::Block
+    }
 }
 
 impl ContentPolicy {

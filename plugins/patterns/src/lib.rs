@@ -60,6 +60,10 @@ impl Plugin for OwnPatterns {
             _ => self.answers,
         }
     }
+
+    fn judges_messages_alone(&self) -> bool {
+        true
+    }
 }
 
 impl OwnPatterns {

@@ -85,6 +85,10 @@ impl Plugin for People {
             _ => self.settings.answers,
         }
     }
+
+    fn judges_messages_alone(&self) -> bool {
+        true
+    }
 }
 
 impl People {

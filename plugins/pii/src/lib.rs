@@ -92,6 +92,10 @@ impl Plugin for Pii {
             _ => self.answers,
         }
     }
+
+    fn judges_messages_alone(&self) -> bool {
+        true
+    }
 }
 
 impl Pii {

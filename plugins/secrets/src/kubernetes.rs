@@ -1,12 +1,12 @@
 //! The values of a Kubernetes `Secret`, whatever their names.
 //!
-//! Its `kind` may stand far from its `data`, before or after it. So this reads whole requests, and
+//! Its `kind` may stand far from its `data`, before or after it. So this reads whole messages, and
 //! no answers.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-use baluster_sdk::{Segment, View};
+use baluster_sdk::{Kind, Segment, View};
 
 use crate::formats::Alphabet;
 use crate::value;
@@ -14,16 +14,19 @@ use crate::value;
 pub(crate) const RULE: &str = "kubernetes-secret";
 
 /// The messages whose JSON, given to plugins value by value, describes a `Secret`.
-pub(crate) fn messages(segments: &[Segment]) -> HashSet<Option<u32>> {
+pub(crate) fn messages(segments: &[Segment]) -> HashSet<(Option<u32>, Kind)> {
     let is_kind = |it: &&Segment| {
         it.key.as_deref() == Some("kind") && matches!(&*it.text, "Secret" | "SecretList")
     };
-    segments.iter().filter(is_kind).map(|it| it.message).collect()
+    segments.iter().filter(is_kind).map(|it| (it.message, it.kind)).collect()
 }
 
-pub(crate) fn find(segment: &Segment, messages: &HashSet<Option<u32>>) -> Vec<Range<usize>> {
+pub(crate) fn find(
+    segment: &Segment,
+    messages: &HashSet<(Option<u32>, Kind)>,
+) -> Vec<Range<usize>> {
     let section = segment.path.as_deref().and_then(|path| path.rsplit('/').nth(1));
-    if messages.contains(&segment.message)
+    if messages.contains(&(segment.message, segment.kind))
         && section.is_some_and(|section| holds(section, &segment.text))
     {
         return Vec::from_iter(Some(0..segment.text.len()));

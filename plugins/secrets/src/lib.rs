@@ -92,6 +92,11 @@ impl Plugin for Secrets {
             _ => self.settings.answers,
         }
     }
+
+    fn judges_messages_alone(&self) -> bool {
+        // When it blocks, it redacts all but the latest turn.
+        self.settings.action != Action::Block
+    }
 }
 
 fn listed_values(path: &str) -> Result<Words, String> {

@@ -92,6 +92,8 @@ class Lifecycle:
             raise Err([_traceback(error)]) from error
         if getattr(_plugin, "reads_restored", False):
             call.declare("reads-restored")
+        if getattr(_plugin, "judges_messages_alone", False):
+            call.declare("judges-messages-alone")
         return lifecycle.Activation(active, getattr(_plugin, "reading", "window"))
 
 

@@ -31,6 +31,10 @@ class Plugin(ABC):
 class Redactor(Plugin):
     """Rewrites a request before any guardrail or provider sees it."""
 
+    #: Its edits to a message depend on no other message, and on no clock, chance or file. The host
+    #: then remembers them, and passes only new messages. `redact` finds the conversation empty.
+    judges_messages_alone: bool = False
+
     @abstractmethod
     def redact(self, segments: list[Segment]) -> Iterable[Edit]:
         """Returns or yields the edits to make."""

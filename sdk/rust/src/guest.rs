@@ -126,6 +126,9 @@ impl<E: Export> lifecycle::Guest for Component<E> {
         let plugin = E::Plugin::configure(settings).map_err(|faults| faults.0)?;
         let used = E::HOOKS.iter().filter(|hook| plugin.uses(**hook));
         let hooks = used.map(|hook| interface(*hook).into()).collect();
+        if plugin.judges_messages_alone() {
+            base::baluster::plugin::call::declare("judges-messages-alone");
+        }
         E::configured().with(|configured| drop(configured.set(plugin)));
         let (reading, reads_restored) = E::reading();
         if reads_restored {

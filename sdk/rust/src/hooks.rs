@@ -19,6 +19,15 @@ pub trait Plugin: Sized + 'static {
     fn uses(&self, _hook: Hook) -> bool {
         true
     }
+
+    /// Whether its [`Redactor`]'s edits to a message depend on no other message, and on no clock,
+    /// chance or file. The host then remembers them, and passes only the messages that are new.
+    ///
+    /// Outside the messages, the segments of one kind count as a message. Such a redactor can use
+    /// [`Call::get`], but finds the conversation empty.
+    fn judges_messages_alone(&self) -> bool {
+        false
+    }
 }
 
 /// Names a hook in [`Plugin::uses`].

@@ -26,7 +26,7 @@ pub enum Role {
 }
 
 /// What a segment's text is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
     /// Message text, or a refusal.

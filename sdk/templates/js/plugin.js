@@ -8,6 +8,8 @@ definePlugin({
   name: "my-plugin",
   version: "0.1.0",
   reading: "incremental",
+  // The host then passes only new messages. Remove this if an edit can depend on another one.
+  judgesMessagesAlone: true,
   settingsSchema: {
     properties: {
       prefix: {

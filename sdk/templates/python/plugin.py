@@ -23,6 +23,8 @@ class Badges(Redactor, AnswerGuardrail):
     version = "0.1.0"
     settings_schema = SETTINGS
     reading = "incremental"
+    # The host then passes only new messages. Remove this if an edit can depend on another one.
+    judges_messages_alone = True
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         prefix = settings.get("prefix", "ST")

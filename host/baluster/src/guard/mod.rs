@@ -9,6 +9,7 @@ mod json;
 mod masks;
 mod offer;
 mod probe;
+mod redactor;
 pub(crate) mod request;
 mod scenes;
 mod showing;
@@ -16,6 +17,7 @@ pub(crate) mod stream;
 mod texts;
 mod tools;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -63,6 +65,8 @@ pub(crate) struct Guard {
     pub(crate) reads_unknown: bool,
     /// A hash of the login that the call passes on, if it is to keep masks apart.
     pub(crate) login: Vec<u8>,
+    /// False for a check, whose text is kept nowhere.
+    pub(crate) uses_edit_caches: bool,
     /// Absent for a check, which has none.
     pub(crate) deadline: Option<Arc<Deadline>>,
     /// Present if somebody wants to know where each edit was.
@@ -110,6 +114,7 @@ impl Guard {
             offered: Vec::new(),
             answer_is_json: false,
             reads_unknown: true,
+            uses_edit_caches: false,
             deadline: None,
             trail: None,
             versions: None,
@@ -239,23 +244,23 @@ impl Guard {
         edits: &[Edit],
         origin: impl Fn(usize) -> Origin,
     ) {
-        let metrics = &self.guardrails.metrics;
         let place = |edit: &Edit| Place::from(origin(edit.segment));
         let action =
             |edit: &Edit| if edit.range.is_empty() && action != "keep" { "insert" } else { action };
+        // A long history has hundreds of places and few rules, and a metric is slow to find.
+        let mut totals = BTreeMap::<_, u64>::new();
         for alike in edits
             .chunk_by(|a, b| a.rule == b.rule && place(a) == place(b) && action(a) == action(b))
         {
             let (rule, action, count) = (&alike[0].rule, action(&alike[0]), alike.len());
+            *totals.entry((action, rule)).or_default() += count as u64;
+            let (name, place) = (&plugin.summary.name, Some(place(&alike[0])));
+            self.record.report().findings.add(name, action, rule, count, place);
+        }
+        let metrics = &self.guardrails.metrics;
+        for ((action, rule), total) in totals {
             let [mode, name, kind] = labels(plugin, "action", action);
-            metrics.plugin_edits.add(count as u64, &[mode, name, kind, metrics.rule(rule)]);
-            self.record.report().findings.add(
-                &plugin.summary.name,
-                action,
-                rule,
-                count,
-                Some(place(&alike[0])),
-            );
+            metrics.plugin_edits.add(total, &[mode, name, kind, metrics.rule(rule)]);
         }
     }
 

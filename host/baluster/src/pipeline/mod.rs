@@ -127,6 +127,7 @@ impl Pipeline {
         }
         (guard.reads_unknown, guard.deadline) =
             (self.model.reads_unknown, Some(Arc::clone(deadline)));
+        guard.uses_edit_caches = true;
         guard.inspect_call(&mut call, self.model.allow_tools).await?;
         self.warn_of_removed_tools(record);
 

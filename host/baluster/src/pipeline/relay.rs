@@ -10,7 +10,7 @@ use baluster_chat::wire::{AnyApi, Frames, Lease, Purpose};
 use futures_util::stream::{self, Fuse, Peekable};
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc::{self, Sender};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::account::Account;
 use super::reply::Replier;
@@ -21,6 +21,14 @@ use crate::guard::stream::StreamGuard;
 const BACKLOG: usize = 2;
 /// How long the rest of a blocked answer is read, to learn its usage.
 const DRAIN: Duration = Duration::from_secs(2);
+
+/// A slower round of the plugins is followed by a rest, in which events gather for the next one. So a
+/// slow plugin is called less often, and one stream takes about a fortieth of a core.
+const SLOW_ROUND: Duration = Duration::from_micros(500);
+const REST_FOR_EACH_ROUND: u32 = 40;
+const LONGEST_REST: Duration = Duration::from_millis(100);
+/// So many bytes of events are worth a round, and end the rest.
+const ENOUGH_BYTES: usize = 8 << 10;
 
 /// A batch of events, or how the stream ended.
 type Message = Result<Option<Vec<Frame>>, Error>;
@@ -105,8 +113,12 @@ impl Relay {
     }
 
     async fn relay(&mut self, source: &mut Source, sender: &Sender<Message>) -> Stop {
+        let mut rest_until = None;
         loop {
-            let next = source.next().await;
+            let mut next = source.next().await;
+            if let (Some(Ok(batch)), Some(until)) = (&mut next, rest_until) {
+                gather(batch, source, until).await;
+            }
             // A provider that always has more would never let the timer be polled.
             if let Err(timeout) = self.deadline.check() {
                 return Stop::Failed(timeout);
@@ -127,10 +139,12 @@ impl Relay {
 
             // Knowing that these are the last events saves the plugins a round.
             let is_last = matches!(Pin::new(&mut *source).peek().now_or_never(), Some(None));
+            let began = Instant::now();
             let batch = match self.inspect(batch, is_last).await {
                 Ok(batch) => batch,
                 Err(error) => return Stop::Refused(error),
             };
+            rest_until = rest_after(began.elapsed()).map(|rest| Instant::now() + rest);
             // An empty batch is a sign of life, which tells a client that held text is on its way.
             let is_sign_of_life = batch.is_empty() && !is_last;
             if !self.send(batch, is_sign_of_life, sender).await {
@@ -168,6 +182,22 @@ impl Relay {
     }
 }
 
+fn rest_after(round: Duration) -> Option<Duration> {
+    (round > SLOW_ROUND).then(|| round.saturating_mul(REST_FOR_EACH_ROUND).min(LONGEST_REST))
+}
+
+/// Adds the events that come before `until`. The stream's end or failure stops the wait at once.
+async fn gather(batch: &mut Vec<Frame>, source: &mut Source, until: Instant) {
+    let size = |batch: &[Frame]| batch.iter().map(|frame| frame.data.encoded_len()).sum::<usize>();
+    let mut bytes = size(batch);
+    while bytes < ENOUGH_BYTES && Instant::now() < until {
+        let next = Pin::new(&mut *source).next_if(Result::is_ok);
+        let Ok(Some(Ok(more))) = timeout_at(until, next).await else { return };
+        bytes += size(&more);
+        batch.extend(more);
+    }
+}
+
 /// Reads the rest of an answer that nobody will get.
 async fn drain(api: AnyApi, mut source: Source, account: &mut Account) {
     while let Some(batch) = source.next().await {
@@ -177,4 +207,40 @@ async fn drain(api: AnyApi, mut source: Source, account: &mut Account) {
         tokio::task::consume_budget().await;
     }
     account.note_stream_end(&*api).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use baluster_chat::json::Json;
+
+    use super::*;
+
+    /// Gathers for a second from events that come every 300 ms. Gives their number, and the wait.
+    async fn gathered(events: Vec<Result<String, Error>>) -> (usize, u128, Source) {
+        let frames: Frames = Box::pin(stream::iter(events).then(|text| async {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            text.map(|text| vec![Frame::unnamed(Json::from(text))])
+        }));
+        let (mut source, mut batch, began) = (frames.fuse().peekable(), Vec::new(), Instant::now());
+        gather(&mut batch, &mut source, began + Duration::from_secs(1)).await;
+        (batch.len(), began.elapsed().as_millis(), source)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_rest_ends_on_time_and_loses_no_event() {
+        let (count, waited, later) = gathered(vec![Ok("a".into()); 5]).await;
+        assert_eq!((count, waited, later.count().await), (3, 1000, 2));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_end_a_failure_or_enough_text_cuts_a_rest_short() {
+        for events in [vec![Ok("a".into())], vec![Ok("a".repeat(ENOUGH_BYTES)); 5]] {
+            let (count, waited, _) = gathered(events).await;
+            assert_eq!((count, waited), (1, 300));
+        }
+        let (count, waited, mut later) =
+            gathered(vec![Ok("a".into()), Err(Error::provider("broke"))]).await;
+        assert_eq!((count, waited), (1, 600));
+        assert!(later.next().await.unwrap().is_err());
+    }
 }

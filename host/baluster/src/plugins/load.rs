@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::component::Component;
 use super::manifest::Manifest;
 use super::{Plugin, PluginNote, PluginSet, Source, directory};
+use crate::edit_cache::EditCache;
 use crate::settings::Secrets;
 use crate::{Faults, Settings};
 
@@ -138,7 +139,8 @@ impl Loader {
         settings: &Settings,
         previous: &PluginSet,
     ) -> Result<Plugin, Faults> {
-        let Manifest { mut summary, scope, canonical, mut options, component } = manifest;
+        let Manifest { mut summary, scope, canonical, remembers_edits, mut options, component } =
+            manifest;
         let file =
             if source.file.as_os_str().is_empty() { Path::new(&source.name) } else { &source.file };
         let mut faults = Faults::default();
@@ -202,6 +204,9 @@ impl Loader {
             tool_policy: active(Hook::ToolPolicy).map(|hook| hook as _),
             tool_call_guardrail: active(Hook::ToolCallGuardrail).map(|hook| hook as _),
             reads_conversation: profile.description.reads_conversation(),
+            judges_messages_alone: profile.judges_messages_alone,
+            edit_cache: (profile.judges_messages_alone && remembers_edits)
+                .then(|| EditCache::new().into()),
             source: Some(source.clone()),
             settings_schema: profile.description.settings_schema.clone(),
             reads_files,

@@ -20,6 +20,7 @@ pub(super) struct Manifest {
     pub(super) scope: Scope,
     /// The file without its comments and layout.
     pub(super) canonical: String,
+    pub(super) remembers_edits: bool,
     pub(super) options: Options,
     pub(super) component: Component,
 }
@@ -77,7 +78,9 @@ impl Manifest {
             ..PluginSummary::default()
         };
         let scope = Scope::read(keys);
-        Some(Self { summary, scope, canonical, options, component: Component::read(keys, source)? })
+        let remembers_edits = keys.get("remember_edits").unwrap_or(true);
+        let component = Component::read(keys, source)?;
+        Some(Self { summary, scope, canonical, remembers_edits, options, component })
     }
 }
 

@@ -19,6 +19,7 @@ use secrecy::SecretString;
 pub(crate) use self::directory::{Fingerprint, Source, fingerprint, list_files};
 pub(crate) use self::load::Loader;
 use self::scope::Scope;
+use crate::edit_cache::EditCache;
 
 /// Whether a plugin's results count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -103,6 +104,10 @@ pub(crate) struct Plugin {
     pub(crate) tool_call_guardrail: Option<Arc<dyn ToolCallGuardrail>>,
     /// It can ask for the conversation. Native code always can.
     pub(crate) reads_conversation: bool,
+    /// Its redactor has declared that its edits to a message depend on no other.
+    pub(crate) judges_messages_alone: bool,
+    /// Present for such a redactor, unless the operator has turned it off.
+    pub(crate) edit_cache: Option<Arc<EditCache>>,
     /// What it was loaded from. Absent for native code.
     source: Option<Source>,
     settings_schema: String,

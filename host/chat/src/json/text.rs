@@ -27,7 +27,8 @@ pub struct Splice {
 impl Splice {
     /// Applies sorted splices that do not overlap.
     pub fn apply(text: &str, splices: &[Self]) -> String {
-        let mut result = String::with_capacity(text.len());
+        let added: usize = splices.iter().map(|splice| splice.replacement.len()).sum();
+        let mut result = String::with_capacity(text.len() + added);
         let mut done = 0;
         for splice in splices {
             result.push_str(&text[done..splice.range.start]);
@@ -77,9 +78,17 @@ impl Text {
 
     /// Applies sorted splices that do not overlap. Everything else keeps its spelling.
     pub fn splice(&mut self, splices: &[Splice]) {
-        if !splices.is_empty() {
-            *self = Self::from_spelling(Splice::apply(self.spelling(), &self.respell(splices)));
+        if splices.is_empty() {
+            return;
         }
+        let spelling = Splice::apply(self.spelling(), &self.respell(splices));
+        // A deletion could join two halves of a surrogate pair, which then decode as one character.
+        if self.decoded.is_none() || splices.iter().any(|splice| splice.replacement.is_empty()) {
+            *self = Self::from_spelling(spelling);
+            return;
+        }
+        let decoded = Some(Arc::new(Splice::apply(self, splices)));
+        *self = Self { span: 0..spelling.len(), source: Arc::new(spelling), decoded };
     }
 
     /// The same splices, as they apply to the spelling.

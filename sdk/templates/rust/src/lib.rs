@@ -23,6 +23,11 @@ impl Plugin for Badges {
         let pattern = format!(r"(?-u:\b){prefix}-[0-9]{{4,}}");
         Ok(Self(Patterns::new([("badge", pattern)])?))
     }
+
+    // The host then passes only new messages. Remove this if an edit can depend on another one.
+    fn judges_messages_alone(&self) -> bool {
+        true
+    }
 }
 
 impl Redactor for Badges {

@@ -10,9 +10,11 @@ use baluster_sdk::*;
 #[serde(default, deny_unknown_fields)]
 struct Settings {
     print_at_start: bool,
+    /// Declares so, and logs the texts that its redactor is given.
+    judges_messages_alone: bool,
 }
 
-struct Unruly;
+struct Unruly(Settings);
 
 static REMEMBERED: Mutex<String> = Mutex::new(String::new());
 
@@ -23,7 +25,11 @@ impl Plugin for Unruly {
         if settings.print_at_start {
             eprintln!("starting");
         }
-        Ok(Self)
+        Ok(Self(settings))
+    }
+
+    fn judges_messages_alone(&self) -> bool {
+        self.0.judges_messages_alone
     }
 }
 
@@ -62,6 +68,7 @@ fn obey(call: &Call, segment: &Segment) -> Result<Vec<Edit>> {
                 [call.get("model"), call.get("caller"), call.attribute("role")]
             )));
         }
+        "!flag" => call.flag("asked", 1.0),
         "!files" => {
             return Ok(whole(format!(
                 "{} {}",
@@ -81,6 +88,9 @@ fn judge(segment: &Segment) -> Option<Verdict> {
 
 impl Redactor for Unruly {
     fn redact(&self, call: &Call, segments: &[Segment]) -> Result<Vec<Edit>> {
+        if self.0.judges_messages_alone {
+            log(&segments.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(" | "));
+        }
         let edits = segments.iter().map(|segment| obey(call, segment));
         Ok(edits.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
