@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import contenders
+import streams
 import wire
 from chart import draw
 from processes import BALUSTER, ROOT, Server
@@ -25,6 +26,8 @@ from processes import BALUSTER, ROOT, Server
 HERE = Path(__file__).parent
 SECONDS = int(os.environ.get("SECONDS_EACH", "4"))
 CONTACT = "Write to ada@example.com or call 503-555-0172. "
+# load.lua puts another word here in each request.
+NEW = "<new>"
 PROSE = (HERE / "prose.txt").read_text() * 4
 Start = Callable[[Path, int], AbstractContextManager[tuple[Server, dict[str, str]]]]
 MASKING: dict[str, Start] = {
@@ -34,21 +37,31 @@ MASKING: dict[str, Start] = {
 }
 
 
-def history(kib: int) -> dict[str, Any]:
-    """Turns of 2 KiB, each a question, a tool call and its result."""
+def history(kib: int, old: str = "") -> dict[str, Any]:
+    """Turns of 2 KiB, each a question, a tool call and its result, and one new message. `old` is in each earlier one."""
     messages: list[dict[str, Any]] = []
     for turn in range(kib // 2):
-        function = {"name": "read", "arguments": json.dumps({"path": f"notes/{turn}.md", "owner": "ada@example.com"})}
+        arguments = json.dumps({"path": f"notes/{turn}{old}.md", "owner": "ada@example.com"})
+        function = {"name": "read", "arguments": arguments}
         messages += [
-            {"role": "user", "content": CONTACT + PROSE[:300]},
+            {"role": "user", "content": CONTACT + PROSE[:300] + old},
             {"role": "assistant", "tool_calls": [{"id": f"c{turn}", "type": "function", "function": function}]},
-            {"role": "tool", "tool_call_id": f"c{turn}", "content": CONTACT + PROSE[:1370]},
+            {"role": "tool", "tool_call_id": f"c{turn}", "content": CONTACT + PROSE[:1370] + old},
         ]
-    return {"model": "m", "messages": [*messages, {"role": "user", "content": CONTACT}]}
+    return {"model": "m", "messages": [*messages, {"role": "user", "content": CONTACT + NEW}]}
 
 
-PROMPT = (CONTACT + PROSE)[:1024]
+PROMPT = (f"{NEW} {CONTACT}{PROSE}")[:1024]
 LOADS = {"1 KiB prompt": wire.request(PROMPT), "100 KiB history": history(100), "stream": wire.request(PROMPT, True)}
+UNSEEN = history(100, NEW)
+# Further rows for Baluster: the table, the row's name, the plugins and the request.
+VARIANTS = [
+    ("100 KiB history", "with `secrets` and `people` too", contenders.FOUR_PLUGINS, history(100)),
+    ("100 KiB history", "every message new", contenders.PLUGINS, UNSEEN),
+    ("100 KiB history", "every message new, `remember_edits = false`", contenders.FORGETFUL, UNSEEN),
+    ("100 KiB history", "ten times the history", contenders.PLUGINS, history(1000)),
+    ("stream", "masking answers too", contenders.MASKING_ANSWERS, LOADS["stream"]),
+]
 
 
 @dataclass
@@ -114,20 +127,19 @@ def check_masking(folder: Path) -> None:
 
 
 def compare(folder: Path) -> dict[str, dict[str, Result]]:
-    results: dict[str, dict[str, Result]] = {load: {} for load in [*LOADS, "1,000 KiB history"]}
-    for streams in [False, True]:
-        with contenders.provider(folder, streams) as provider:
+    results: dict[str, dict[str, Result]] = {load: {} for load in LOADS}
+    for streaming in [False, True]:
+        with contenders.provider(folder, streaming) as provider:
             starts: dict[str, Start] = {"No gateway": lambda *_: nullcontext((provider, {}))}
-            starts |= {"nginx": contenders.plain_proxy} | MASKING
-            if streams:
-                starts["Baluster, masking answers too"] = partial(contenders.baluster, answers=True)
-            for name, start in starts.items():
-                loads = {load: request for load, request in LOADS.items() if (load == "stream") == streams}
-                if name == "Baluster" and not streams:
-                    loads["1,000 KiB history"] = history(1000)
+            loads = {load: request for load, request in LOADS.items() if (load == "stream") == streaming}
+            for name, start in (starts | {"nginx": contenders.plain_proxy} | MASKING).items():
                 with start(folder, provider.port) as (server, headers):
                     for load, request in loads.items():
                         results[load][name] = measure(server, headers, folder, request)
+            for load, name, plugins, request in VARIANTS:
+                if load in loads:
+                    with contenders.baluster(folder, provider.port, plugins) as (server, headers):
+                        results[load][f"Baluster, {name}"] = measure(server, headers, folder, request)
     for load, rows in results.items():
         print(f"\n| {load} | Median, ms | p99, ms | Requests per CPU-second | Resident, MB |\n|" + " --- |" * 5)
         for name, row in rows.items():
@@ -135,28 +147,23 @@ def compare(folder: Path) -> dict[str, dict[str, Result]]:
     return results
 
 
-async def open_streams(folder: Path) -> float:
-    """The gateway's memory with 1,000 streams that have each passed text through `pii`."""
-
-    async def provide(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await wire.read_message(reader)
-        writer.write(wire.STREAM_HEAD + wire.chunk(PROSE[:500] + " marker. Next"))
-        await reader.read()
-
-    async def listen(port: int) -> asyncio.StreamWriter:
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        writer.write(wire.post(LOADS["stream"]))
-        await reader.readuntil(b"marker")
-        return writer
-
-    provider = await asyncio.start_server(provide, "127.0.0.1", 0, backlog=2048)
-    with contenders.baluster(folder, provider.sockets[0].getsockname()[1], answers=True) as (server, _):
-        writers = await asyncio.gather(*(listen(server.port) for _ in range(1000)))
-        resident = server.resident_mb()
-        for writer in writers:
-            writer.close()
-        await asyncio.sleep(1)
-    return resident
+def print_scaling(folder: Path) -> None:
+    """The load generator and the provider stay on the second core, so the gateway never has all of it."""
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    body, cores = folder / "body.json", os.sched_getaffinity(0)
+    body.write_text(json.dumps(UNSEEN))
+    print("\n| Cores | Requests per second | Cores that the gateway got |\n| --- | --- | --- |")
+    os.sched_setaffinity(0, {second})
+    with contenders.provider(folder, streams=False) as provider:
+        for own in [{first}, {first, second}]:
+            os.sched_setaffinity(0, own)
+            with contenders.baluster(folder, provider.port) as (server, headers):
+                os.sched_setaffinity(0, {second})
+                wrk(server, headers, body, 16, 1)
+                began = server.cpu_seconds()
+                rate = wrk(server, headers, body, 16, SECONDS)["requests"] / SECONDS
+                print(f"| {len(own)} | {rate:,.0f} | {(server.cpu_seconds() - began) / SECONDS:.2f} |")
+    os.sched_setaffinity(0, cores)
 
 
 def start_ms(folder: Path, cache: str, runs: int, *arguments: str) -> float:
@@ -174,8 +181,10 @@ def main() -> None:
         folder = Path(name)
         check_masking(folder)
         results = compare(folder)
+        print_scaling(folder)
+        asyncio.run(streams.print_paced(folder))
         print("\n| Baluster alone | |\n| --- | --- |")
-        print(f"| 1,000 open streams, masking answers | {asyncio.run(open_streams(folder)):.0f} MB |")
+        print(f"| 1,000 open streams, masking answers | {asyncio.run(streams.hold_open(folder)):.0f} MB |")
         print(f"| `baluster check`, cold cache | {start_ms(folder, 'cache', 1, 'check', CONTACT):,.0f} ms |")
         print(f"| `baluster check`, warm cache | {start_ms(folder, 'cache', 21, 'check', CONTACT):.1f} ms |")
         print(f"| `baluster --version` | {start_ms(folder, 'cache', 21, '--version'):.1f} ms |")

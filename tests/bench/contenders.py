@@ -11,6 +11,10 @@ from processes import ROOT, Server, free_port, gateway, serving
 
 PEERS = Path(os.environ.get("PEERS", ROOT / "target/peers"))
 Contender = Iterator[tuple[Server, dict[str, str]]]
+PLUGINS = {name: f"component = 'bundled:{name}'" for name in ["content-policy", "pii"]}
+FOUR_PLUGINS = PLUGINS | {name: f"component = 'bundled:{name}'" for name in ["secrets", "people"]}
+FORGETFUL = {name: f"{manifest}\nremember_edits = false" for name, manifest in PLUGINS.items()}
+MASKING_ANSWERS = PLUGINS | {"pii": f"{PLUGINS['pii']}\nsettings.answers = true"}
 
 
 @contextmanager
@@ -55,12 +59,8 @@ def plain_proxy(folder: Path, upstream: int) -> Contender:
 
 
 @contextmanager
-def baluster(folder: Path, upstream: int, answers: bool = False) -> Contender:
+def baluster(folder: Path, upstream: int, plugins: dict[str, str] = PLUGINS) -> Contender:
     model = f"name = 'm', provider = 'openai', endpoint = 'http://127.0.0.1:{upstream}/v1', timeout = '5m'"
-    plugins = {
-        "content-policy": "component = 'bundled:content-policy'",
-        "pii": f"component = 'bundled:pii'\nsettings.answers = {str(answers).lower()}",
-    }
     with gateway(folder / str(free_port()), f"models = [{{ {model} }}]", plugins) as server:
         yield server, {}
 

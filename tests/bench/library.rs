@@ -21,11 +21,27 @@ fn calls(criterion: &mut Criterion) {
     let runtime = Runtime::new().unwrap();
     let model = runtime.block_on(Baluster::builder().build()).unwrap().model("echo").unwrap();
     for (name, bytes) in [("call/1KiB", 1 << 10), ("call/100KiB", 100 << 10)] {
-        let request = Request::user(prose(bytes));
+        // A text that came again would be answered from the plugins' edit caches.
+        let (text, mut sent) = (prose(bytes), 0);
+        let mut request = || {
+            sent += 1;
+            Request::user(format!("n{sent:x} {text}"))
+        };
         criterion.bench_function(name, |bencher| {
-            bencher.iter(|| runtime.block_on(model.complete(&request)).unwrap())
+            bencher.iter(|| runtime.block_on(model.complete(&request())).unwrap())
         });
     }
+}
+
+/// What `Baluster().check` does in Python.
+fn check(criterion: &mut Criterion) {
+    let (runtime, sample) = (Runtime::new().unwrap(), Sample::request(Role::User, prose(1 << 10)));
+    let builder = Baluster::builder().plugin("secrets", "component = 'bundled:secrets'");
+    let baluster = runtime.block_on(builder.build()).unwrap();
+    assert_eq!(baluster.plugins().len(), 3);
+    criterion.bench_function("check/1KiB", |bencher| {
+        bencher.iter(|| runtime.block_on(baluster.check(&sample)).unwrap())
+    });
 }
 
 /// The first pages of the model that an instance touches are much of a short call's cost.
@@ -86,5 +102,5 @@ fn streams(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, calls, short_mail, plugins, streams);
+criterion_group!(benches, calls, check, short_mail, plugins, streams);
 criterion_main!(benches);
