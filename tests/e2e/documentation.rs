@@ -92,13 +92,27 @@ fn each_command_that_the_manual_shows_prints_what_it_says() {
     assert!(shown >= 6);
 }
 
+/// A heading as it is spelled in a link.
+fn anchor(heading: &str) -> String {
+    let kept = heading.trim_start_matches('#').trim().replace(' ', "-").to_lowercase();
+    kept.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+}
+
 #[test]
-fn links_lead_to_files_that_exist() {
+fn links_lead_to_files_and_headings_that_exist() {
     for (path, page) in pages() {
         let prose: String = page.split("\n```").step_by(2).collect();
-        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
+            let (file, heading) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let is_heading = |line: &str| line.starts_with('#') && anchor(line) == heading;
+            let has_heading = || fs::read_to_string(&file).unwrap().lines().any(is_heading);
+            assert!(
+                file.exists() && (heading.is_empty() || has_heading()),
+                "{}: {target}",
+                path.display()
+            );
         }
     }
 }
