@@ -42,8 +42,8 @@ def test_blocking_clients_get_restored_answers_from_their_own_base_url_with_thei
     assert_masked(provider, 5)
     paths = ["/x/v1/chat/completions", "/v1/messages?beta=true", "/openai/deployments/m/chat/completions?api-version=7"]
     assert [path for path, _, _ in provider.sent[::2]] == paths
-    logins = zip(provider.sent[::2], ["authorization", "x-api-key", "api-key"], strict=True)
-    assert [headers[name] for (_, headers, _), name in logins] == ["Bearer mine", "mine", "k"]
+    logins = zip(provider.sent[::2], ["authorization", "authorization", "api-key"], strict=True)
+    assert [headers[name] for (_, headers, _), name in logins] == ["Bearer mine", "Bearer mine", "k"]
 
 
 def test_async_clients_and_langchain_are_guarded_too(guard, provider):
