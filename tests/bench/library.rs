@@ -33,17 +33,6 @@ fn calls(criterion: &mut Criterion) {
     }
 }
 
-/// What `Baluster().check` does in Python.
-fn check(criterion: &mut Criterion) {
-    let (runtime, sample) = (Runtime::new().unwrap(), Sample::request(Role::User, prose(1 << 10)));
-    let builder = Baluster::builder().plugin("secrets", "component = 'bundled:secrets'");
-    let baluster = runtime.block_on(builder.build()).unwrap();
-    assert_eq!(baluster.plugins().len(), 3);
-    criterion.bench_function("check/1KiB", |bencher| {
-        bencher.iter(|| runtime.block_on(baluster.check(&sample)).unwrap())
-    });
-}
-
 /// The first pages of the model that an instance touches are much of a short call's cost.
 fn short_mail(criterion: &mut Criterion) {
     let runtime = Runtime::new().unwrap();
@@ -102,5 +91,5 @@ fn streams(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, calls, check, short_mail, plugins, streams);
+criterion_group!(benches, calls, short_mail, plugins, streams);
 criterion_main!(benches);

@@ -1,12 +1,14 @@
 """Sends CALLS calls (100,000 by default) above capacity and with faults mixed in, and counts what comes of them.
 
 It runs once with `on_error = "block"` and once with `"allow"`. Every request holds an address, and every answer.
+Each call is in any of the five APIs, but a provider or a client that misbehaves speaks Chat Completions.
 """
 
 import asyncio
 import json
 import os
 import random
+import re
 import socket
 import sys
 import tempfile
@@ -17,6 +19,7 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
+import apis
 import disturbances
 import wire
 from processes import ROOT, Server, gateway
@@ -55,6 +58,7 @@ PADDING = {
     "2 MiB of digits": "12-34 " * 350_000,
     "260,000 addresses": "ada@example.com " * 260_000,
 }
+ANSWERS = {api: apis.answers(api, ["Ask odile@exa", "mple.org"]) for api in apis.NAMES}
 
 
 @dataclass
@@ -70,12 +74,17 @@ class Tally:
 async def provide(tally: Tally, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
         while True:
+            first_line = await reader.readuntil(b"HTTP/1.1")
             _, body = await wire.read_message(reader)
             tally.counts["addresses that reached the provider"] += b"@example" in body
+            answers = ANSWERS[apis.name_in(first_line)]
             if b"provider resets" in body:
                 break
+            if b"healthy stream" in body:
+                writer.write(answers.streamed)
+                break
             if b'"stream":true' not in body:
-                writer.write(wire.message("HTTP/1.1 200 OK", wire.answer("Ask odile@example.org")))
+                writer.write(answers.buffered)
                 continue
             writer.write(wire.STREAM_HEAD)
             if b"pauses" in body:
@@ -92,15 +101,18 @@ async def provide(tally: Tally, reader: asyncio.StreamReader, writer: asyncio.St
     writer.close()
 
 
-def request(kind: str) -> bytes:
+def request(kind: str, api: str) -> bytes:
     streams = kind.startswith(("healthy s", "client", "provider")) and "resets" not in kind
-    body = wire.request(f"{kind} ada@example.com {PADDING.get(kind, '')}", streams)
     # All others have time to wait their turn.
-    body["model"] = "hasty" if kind in ("provider stalls", "provider never ends") else "m"
-    return wire.post(body, f"x-api-key: {'budgeted' if kind == 'budgeted' else 'free'}")
+    model = "hasty" if kind in ("provider stalls", "provider never ends") else "m"
+    path, body = apis.request(api, model, f"{kind} ada@example.com {PADDING.get(kind, '')}", streams)
+    return wire.post(body, f"x-baluster-key: {'budgeted' if kind == 'budgeted' else 'free'}", path=path)
 
 
-REQUESTS = {kind: request(kind) for kind in KINDS}
+REQUESTS = {
+    kind: [request(kind, api) for api in (["chat"] if kind.startswith(("client", "provider")) else apis.NAMES)]
+    for kind in KINDS
+}
 
 
 async def hear(kind: str, reader: asyncio.StreamReader, tally: Tally) -> str:
@@ -108,15 +120,19 @@ async def hear(kind: str, reader: asyncio.StreamReader, tally: Tally) -> str:
     tally.counts["addresses that reached a client"] += b"odile" in body
     if kind.startswith("!"):
         tally.sabotaged.add(headers["x-baluster-request-id"])
-    if b'"error"' in body:
-        return headers.get("x-baluster-error") or str(json.loads(body.rsplit(b"data: ", 1)[1])["error"]["code"])
+    if "x-baluster-error" in headers:
+        return headers["x-baluster-error"]
+    if in_stream := re.search(rb'"(?:code|reason)":"(\w+)"', body):
+        return in_stream[1].decode()
+    if b"[redacted-email]" not in body:
+        return "cut short"
     return "skipped" if "x-baluster-skipped" in headers else "answered"
 
 
 async def misbehave(port: int, kind: str, tally: Tally) -> str:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)
-    writer.write(REQUESTS[kind])
+    writer.write(REQUESTS[kind][0])
     try:
         if "pauses" in kind:
             await asyncio.sleep(2)
@@ -138,7 +154,7 @@ async def client(port: int, plan: list[str], tally: Tally) -> None:
             outcome = await misbehave(port, kind, tally)
             reader, writer = await asyncio.open_connection("127.0.0.1", port)
         else:
-            writer.write(REQUESTS[kind])
+            writer.write(REQUESTS[kind][len(plan) % len(REQUESTS[kind])])
             outcome = await hear(kind, reader, tally)
         tally.outcomes[kind, outcome] += 1
         await asyncio.sleep(0.05 if outcome == "overloaded" else 0)
@@ -147,12 +163,16 @@ async def client(port: int, plan: list[str], tally: Tally) -> None:
 
 def settings(provider_port: int, store_port: int) -> str:
     keys = {name: sha256(name.encode()).hexdigest() for name in ["free", "budgeted"]}
-    provider = f"provider = 'openai', endpoint = 'http://127.0.0.1:{provider_port}/v1', retries = 0"
+    address = f"http://127.0.0.1:{provider_port}"
+    models = [f"name = 'm', provider = '{name}', endpoint = '{address}'" for name in ["anthropic", "gemini", "bedrock"]]
+    models += [f"name = '{name}', provider = 'openai', endpoint = '{address}/v1'" for name in ["m", "hasty"]]
+    models[-1] += ", timeout = '3s'"
     return f"""audit_log = '../audit'
         store = 'redis://127.0.0.1:{store_port}'
         required_plugins = ['pii']
         server = {{ max_concurrent_calls = {PLACES}, client_timeout = '5s' }}
-        models = [{{ name = 'm', {provider}, timeout = '2m' }}, {{ name = 'hasty', {provider}, timeout = '3s' }}]
+        model_defaults = {{ retries = 0, timeout = '2m' }}
+        models = [{{ {" }, { ".join(models)} }}]
         [[callers]]
         name = 'free'
         key_sha256 = '{keys["free"]}'

@@ -35,8 +35,8 @@ def message(first_line: str, body: bytes, *headers: str) -> bytes:
     return "\r\n".join(lines).encode() + body
 
 
-def post(body: dict[str, Any], *headers: str) -> bytes:
-    return message(f"POST {PATH} HTTP/1.1", json.dumps(body).encode(), "host: 127.0.0.1", *headers)
+def post(body: dict[str, Any], *headers: str, path: str = PATH) -> bytes:
+    return message(f"POST {path} HTTP/1.1", json.dumps(body).encode(), "host: 127.0.0.1", *headers)
 
 
 async def read_message(reader: asyncio.StreamReader) -> tuple[dict[str, str], bytes]:
