@@ -107,6 +107,7 @@ async fn a_masked_text_restores_its_own_values_and_no_others() {
     let mask = async |text| rig.baluster.mask(&Sample::request(Role::User, text)).await;
     let [ada, bo] =
         [mask("Mail ada@example.com").await.unwrap(), mask("bo@example.com").await.unwrap()];
+    assert_eq!(mask("Mail ada@example.com").await.unwrap().texts, ada.texts, "the key is set");
     assert_lacks(format!("{:?} {ada:?}", ada.texts), &["ada"]);
     let answer = format!("{} and {} [", ada.texts[0], bo.texts[0]);
     assert_eq!(ada.restore(&answer), format!("Mail ada@example.com and {} [", bo.texts[0]));

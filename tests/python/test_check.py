@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -56,3 +57,17 @@ def test_python_runs_while_a_check_waits(deploy, provider):
     thread.start()
     thread.join()
     assert results == [False]
+
+
+def test_a_failed_reload_is_logged_once_and_the_old_rules_stay(deploy, caplog):
+    guard = Baluster(deploy("", pii="component = 'bundled:pii'"))
+    deploy("", pii="component = 'bundled:pii'\nbogus = 1")
+    # The limit only ends a test that would hang.
+    for _ in range(1200):
+        guard.check("hi")
+        if caplog.messages:
+            break
+        time.sleep(0.05)
+    assert guard.check("ada@example.com").text == "[redacted-email]"
+    [message] = caplog.messages
+    assert "bogus" in message

@@ -1,5 +1,6 @@
 """The one object that a program needs."""
 
+import logging
 import os
 import secrets as randomness
 import threading
@@ -38,6 +39,7 @@ class Baluster:
             self._secrets.setdefault(MASK_KEY, randomness.token_hex(32))
         self._loaded: dict[bool, _native.Boundary] = {}
         self._locks: dict[int, threading.Lock] = {}
+        self._reload_error: str | None = None
         if not lazy:
             self._boundary(restores=False)
 
@@ -51,7 +53,16 @@ class Baluster:
                     loaded = _native.Boundary(self._file, list(self._secrets.items()), restores)
                     weakref.finalize(self, loaded.settle)
                     self._loaded[restores] = loaded
-        return self._loaded[restores]
+        boundary = self._loaded[restores]
+        if self._file is not None:
+            self._log_failed_reload(boundary.reload_error())
+        return boundary
+
+    def _log_failed_reload(self, error: str | None) -> None:
+        # Baluster's own threads never take the GIL, so the next use reports it.
+        if error and error != self._reload_error:
+            logging.getLogger("baluster_host").error("a reload failed, and the old settings stay in force: %s", error)
+        self._reload_error = error
 
     def check(
         self,

@@ -114,6 +114,11 @@ impl Boundary {
         Exchange::start(self.0.get()?.routes.clone(), request, endpoint)
     }
 
+    /// Why the last reload failed, if it did.
+    fn reload_error(&self) -> PyResult<Option<String>> {
+        Ok(self.0.get()?.baluster.reload_faults().map(|faults| faults.to_string()))
+    }
+
     /// Waits a little for running calls to be audited.
     fn settle(&self, py: Python<'_>) -> PyResult<()> {
         if process::is_forked() {

@@ -25,8 +25,8 @@ pub(crate) fn runtime() -> PyResult<&'static Runtime> {
     static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
     if is_forked() {
         return Err(ForkError::new_err(
-            "Baluster was started before this process was forked, and its threads were not copied. \
-             Create it after the fork or with lazy=True, or use multiprocessing's \"spawn\"",
+            "a Baluster was started before this process was forked, so none can run in it. Give every \
+             Baluster in the parent lazy=True and use none before the fork, or use multiprocessing's \"spawn\"",
         ));
     }
     let started = RUNTIME.get_or_init(|| {

@@ -54,21 +54,17 @@ impl Loader {
         (0..).zip(&mut plugins).for_each(|(position, plugin)| plugin.position = position);
         place_candidates(&mut plugins);
 
-        let mut set =
-            PluginSet { plugins: plugins.into_iter().map(Arc::new).collect(), mask_key: None };
-        if let Some(plugin) = set.plugins.iter().find(|plugin| plugin.summary.restores) {
-            set.mask_key = self
-                .secrets
-                .get(MASK_KEY)
-                .filter(|key| key.expose_secret().len() >= LEAST_MASK_KEY);
-            if set.mask_key.is_none() {
-                let problem = format!(
-                    "plugin {} has restore = true, which needs a secret of {LEAST_MASK_KEY} characters or more in \
-                     {MASK_KEY}; make one with `openssl rand -hex 32`, and give every replica the same",
-                    plugin.name()
-                );
-                faults.add(Path::new(""), "", problem);
-            }
+        let mask_key =
+            self.secrets.get(MASK_KEY).filter(|key| key.expose_secret().len() >= LEAST_MASK_KEY);
+        let set = PluginSet { plugins: plugins.into_iter().map(Arc::new).collect(), mask_key };
+        let restoring = set.plugins.iter().find(|plugin| plugin.summary.restores);
+        if let Some(plugin) = restoring.filter(|_| set.mask_key.is_none()) {
+            let problem = format!(
+                "plugin {} has restore = true, which needs a secret of {LEAST_MASK_KEY} characters or more in \
+                 {MASK_KEY}; make one with `openssl rand -hex 32`, and give every replica the same",
+                plugin.name()
+            );
+            faults.add(Path::new(""), "", problem);
         }
         faults.or(set)
     }

@@ -147,7 +147,7 @@ impl Plugin {
 #[derive(Default)]
 pub(crate) struct PluginSet {
     pub(crate) plugins: Vec<Arc<Plugin>>,
-    /// Present if any plugin restores.
+    /// Always present if any plugin restores.
     pub(crate) mask_key: Option<SecretString>,
 }
 

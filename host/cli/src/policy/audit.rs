@@ -21,11 +21,15 @@ pub(crate) struct Audit {
     /// The log, or - for standard input [default: the settings' audit_log]
     file: Option<PathBuf>,
     /// Count only the calls of this last stretch of time, such as 1h or 7d
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
     since: Option<Duration>,
     /// Print the sums as JSON
     #[arg(long)]
     json: bool,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text).map_err(|_| "write a length of time, such as 30m, 24h or 7d")
 }
 
 #[derive(Default, Serialize)]
