@@ -71,8 +71,9 @@ impl Rig {
         let asked = Arc::<Mutex<Vec<String>>>::default();
         let heard = asked.clone();
         let model = async move |body: String| {
+            let text = body.replace("\\n", "");
             let title =
-                body.rsplit("<title>").next().unwrap().split('<').next().unwrap().to_owned();
+                text.rsplit("<title>").next().unwrap().split('<').next().unwrap().to_owned();
             let hangs = title.contains("hang") && !heard.lock().unwrap().contains(&title);
             heard.lock().unwrap().push(title.clone());
             if hangs {
