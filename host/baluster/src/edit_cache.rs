@@ -4,11 +4,11 @@
 //! which is not kept: only a call that holds the same message can find the entry, or read it.
 
 use baluster_chat::hooks::{CallInfo, Edit, Segment};
-use chacha20::ChaCha20;
-use chacha20::cipher::{KeyIvInit, StreamCipher};
+use blake3::{Hasher, OutputReader};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
-use sha2::{Digest, Sha256};
+
+use crate::fingerprint::{Fingerprint, hash_field};
 
 /// The memory for one plugin's entries.
 const MAX_BYTES: u64 = 16 << 20;
@@ -45,7 +45,7 @@ pub(crate) struct Lookup {
 
 /// A message that the plugin must read.
 pub(crate) struct Unseen {
-    hash: [u8; 32],
+    secret: Secret,
     /// The positions of its segments in the request, rising.
     pub(crate) positions: Vec<usize>,
 }
@@ -61,11 +61,14 @@ impl EditCache {
     }
 
     /// Callers and logins share no entry, or one could time a call to learn what another has sent.
+    ///
+    /// `fingerprint` gives that of the passage which starts at a segment, if one does.
     pub(crate) fn look_up(
         &self,
         call: &CallInfo,
         login: &[u8],
         segments: &[Segment<'_>],
+        fingerprint: impl Fn(usize) -> Option<Fingerprint>,
     ) -> Lookup {
         let facts = self.hash_facts(call, login);
         let mut lookup = Lookup { known: Vec::new(), unseen: Vec::new() };
@@ -74,12 +77,9 @@ impl EditCache {
         for positions in
             order.chunk_by(|&a, &b| message_of(&segments[a]) == message_of(&segments[b]))
         {
-            let mut hash = facts.clone();
-            positions.iter().for_each(|&at| hash_segment(&mut hash, &segments[at]));
-            let hash = hash.finalize().into();
-            match self.read(&hash, positions) {
-                Some(edits) => lookup.known.extend(edits),
-                None => lookup.unseen.push(Unseen { hash, positions: positions.to_vec() }),
+            let secret = Secret::of(&facts, positions.iter().filter_map(|&at| fingerprint(at)));
+            if self.read(&secret, positions, &mut lookup.known).is_none() {
+                lookup.unseen.push(Unseen { secret, positions: positions.to_vec() });
             }
         }
         lookup
@@ -87,41 +87,42 @@ impl EditCache {
 
     /// Takes the plugin's edits to the unseen messages, sorted by segment.
     pub(crate) fn remember(&self, unseen: &[Unseen], edits: &[Edit]) {
+        let mut kept: Vec<Kept<'_>> = Vec::new();
         for message in unseen {
-            let mut kept: Vec<Kept<'_>> = Vec::new();
+            kept.clear();
             for (part, &position) in message.positions.iter().enumerate() {
                 let from_here = &edits[edits.partition_point(|edit| edit.segment < position)..];
-                for edit in from_here.iter().take_while(|edit| edit.segment == position) {
-                    kept.push((
-                        part,
-                        edit.range.start,
-                        edit.range.end,
-                        &edit.rule,
-                        &edit.replacement,
-                    ));
-                }
+                let own = from_here.iter().take_while(|edit| edit.segment == position);
+                kept.extend(own.map(|Edit { range, rule, replacement, .. }| {
+                    (part, range.start, range.end, rule.as_str(), replacement.as_str())
+                }));
             }
-            let Ok(mut bytes) = postcard::to_allocvec(&kept) else { continue };
-            let (name, mut cipher) = name_and_cipher(&message.hash);
-            cipher.apply_keystream(&mut bytes);
-            self.entries.insert(name, bytes.into());
+            // Most messages have no edits, and their entries then take no allocation.
+            let encoded =
+                if kept.is_empty() { Ok(Vec::new()) } else { postcard::to_allocvec(&kept) };
+            let Ok(mut bytes) = encoded else { continue };
+            message.secret.apply(&mut bytes);
+            self.entries.insert(message.secret.name, bytes.into());
         }
     }
 
-    fn read(&self, hash: &[u8; 32], positions: &[usize]) -> Option<Vec<Edit>> {
-        let (name, mut cipher) = name_and_cipher(hash);
-        let mut bytes = self.entries.get(&name)?;
-        cipher.apply_keystream(&mut bytes);
-        let kept: Vec<Kept<'_>> = postcard::from_bytes(&bytes).ok()?;
-        let edit = |(part, start, end, rule, replacement): Kept<'_>| {
-            Some(Edit::new(*positions.get(part)?, start..end, rule, replacement))
-        };
-        kept.into_iter().map(edit).collect()
+    /// Adds a message's edits to `known`, if it has an entry.
+    fn read(&self, secret: &Secret, positions: &[usize], known: &mut Vec<Edit>) -> Option<()> {
+        let mut bytes = self.entries.get(&secret.name)?;
+        if !bytes.is_empty() {
+            secret.apply(&mut bytes);
+            let kept: Vec<Kept<'_>> = postcard::from_bytes(&bytes).ok()?;
+            for (part, start, end, rule, replacement) in kept {
+                known.push(Edit::new(*positions.get(part)?, start..end, rule, replacement));
+            }
+        }
+        Some(())
     }
 
     /// Covers everything that `call.get` gives a plugin.
-    fn hash_facts(&self, call: &CallInfo, login: &[u8]) -> Sha256 {
-        let mut hash = Sha256::new_with_prefix(self.secret);
+    fn hash_facts(&self, call: &CallInfo, login: &[u8]) -> [u8; 32] {
+        let mut hash = Hasher::new();
+        hash.update(self.secret.as_bytes());
         let prompt = call.prompt.as_deref();
         for fact in [
             call.model.as_deref(),
@@ -137,8 +138,7 @@ impl EditCache {
             hash_field(&mut hash, Some(name));
             hash_field(&mut hash, Some(value));
         }
-        hash_field(&mut hash, None::<&str>);
-        hash
+        hash.finalize().into()
     }
 }
 
@@ -149,31 +149,33 @@ fn message_of(segment: &Segment<'_>) -> (Option<u32>, Option<u8>) {
     (segment.message, kind)
 }
 
-fn hash_segment(hash: &mut Sha256, segment: &Segment<'_>) {
-    hash.update([segment.role as u8, segment.kind as u8]);
-    hash_field(hash, segment.message.map(u32::to_le_bytes));
-    for field in [segment.key, segment.path, Some(segment.text)] {
-        hash_field(hash, field);
+/// A keyed hash of a message, of any length. Its start names an entry, and the rest encrypts it.
+struct Secret {
+    name: Name,
+    keystream: OutputReader,
+}
+
+impl Secret {
+    fn of(key: &[u8; 32], passages: impl Iterator<Item = Fingerprint>) -> Self {
+        let mut hash = Hasher::new_keyed(key);
+        passages.for_each(|fingerprint| _ = hash.update(&fingerprint.0));
+        let (mut name, mut keystream) = (Name::default(), hash.finalize_xof());
+        keystream.fill(&mut name);
+        Self { name, keystream }
     }
-}
 
-/// Its length goes first, so that no two lists of fields hash the same bytes.
-fn hash_field(hash: &mut Sha256, field: Option<impl AsRef<[u8]>>) {
-    let bytes = field.as_ref().map(AsRef::as_ref);
-    hash.update(bytes.map_or(u64::MAX, |bytes| bytes.len() as u64).to_le_bytes());
-    hash.update(bytes.unwrap_or_default());
-}
-
-/// The start of the keystream names an entry, and the rest encrypts it.
-fn name_and_cipher(hash: &[u8; 32]) -> (Name, ChaCha20) {
-    let (mut name, mut cipher) = (Name::default(), ChaCha20::new(hash.into(), &[0; 12].into()));
-    cipher.apply_keystream(&mut name);
-    (name, cipher)
+    /// Encrypts or decrypts.
+    fn apply(&self, bytes: &mut [u8]) {
+        let mut pad = vec![0; bytes.len()];
+        self.keystream.clone().fill(&mut pad);
+        bytes.iter_mut().zip(pad).for_each(|(byte, pad)| *byte ^= pad);
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use baluster_chat::Role;
+    use baluster_chat::api::{Origin, Passage};
     use baluster_chat::hooks::Kind;
 
     use super::*;
@@ -181,7 +183,8 @@ mod tests {
     /// Sends one message, which a plugin replaces with a quote of it. Says whether it was known.
     fn send(cache: &EditCache, login: &str, text: &str) -> bool {
         let segments = [Segment::new(Role::User, Kind::Text, text)];
-        let lookup = cache.look_up(&CallInfo::default(), login.as_bytes(), &segments);
+        let fingerprint = |_| Some(Fingerprint::of(&Passage::new(Origin::REQUEST, text), None));
+        let lookup = cache.look_up(&CallInfo::default(), login.as_bytes(), &segments, fingerprint);
         let edits = [Edit::new(0, 0..text.len(), "quote", text)];
         cache.remember(&lookup.unseen, &edits);
         assert_eq!(lookup.known, edits[..1 - lookup.unseen.len()]);

@@ -34,6 +34,7 @@ mod embed;
 mod envelope;
 mod fault;
 mod findings;
+mod fingerprint;
 mod guard;
 mod masked;
 mod metrics;

@@ -74,8 +74,9 @@ fn check_rule(rule: &str) -> Result<(), PluginFault> {
 }
 
 pub(super) fn splices(edits: &[Edit]) -> Vec<Splice> {
-    edits
-        .iter()
-        .map(|edit| Splice { range: edit.range.clone(), replacement: edit.replacement.clone() })
-        .collect()
+    edits.iter().map(splice).collect()
+}
+
+pub(super) fn splice(edit: &Edit) -> Splice {
+    Splice { range: edit.range.clone(), replacement: edit.replacement.clone() }
 }

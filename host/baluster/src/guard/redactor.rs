@@ -3,16 +3,18 @@
 use baluster_chat::PluginFault;
 use baluster_chat::hooks::{CallInfo, Edit, Redactor, Scene, Segment};
 
+use super::texts::Texts;
 use super::{Guard, edits};
 use crate::edit_cache::Lookup;
 use crate::plugins::Plugin;
 
 impl Guard {
-    /// Gives [accepted](edits::accept) edits.
+    /// Gives [accepted](edits::accept) edits. The segments are those of `texts`.
     pub(super) async fn edits_of(
         &self,
         plugin: &Plugin,
         redactor: &dyn Redactor,
+        texts: &Texts,
         segments: &[Segment<'_>],
     ) -> Result<Vec<Edit>, PluginFault> {
         let call = self.scenes.of(plugin);
@@ -22,7 +24,8 @@ impl Guard {
         let Some(cache) = plugin.edit_cache.as_ref().filter(|_| self.uses_edit_caches) else {
             return Ok(redact_alone(redactor, call, segments).await?.edits);
         };
-        let Lookup { mut known, unseen } = cache.look_up(call, &self.login, segments);
+        let Lookup { mut known, unseen } =
+            cache.look_up(call, &self.login, segments, |at| texts.fingerprint(at));
         if !unseen.is_empty() {
             let mut positions: Vec<usize> =
                 unseen.iter().flat_map(|message| &message.positions).copied().collect();

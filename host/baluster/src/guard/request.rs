@@ -172,7 +172,7 @@ impl Guard {
     ) -> Result<Option<u32>, Error> {
         let Some(redactor) = &plugin.redactor else { return Ok(None) };
         let segments = texts.segments();
-        let redaction = self.edits_of(plugin, &**redactor, &segments);
+        let redaction = self.edits_of(plugin, &**redactor, texts, &segments);
         let call = HookCall::on(Hook::RequestRedactor, &segments);
         let Some(edits) = self.run_hook(plugin, call, redaction).await? else { return Ok(None) };
 

@@ -1,12 +1,15 @@
 //! A document's passages as plugins see them, and the way back for their edits.
 
+use std::sync::OnceLock;
+
 use baluster_chat::Error;
 use baluster_chat::api::{Change, Form, Origin, Passage};
 use baluster_chat::hooks::{Edit, Segment};
 use baluster_chat::json::Splice;
 
-use super::edits::{merge, splices};
+use super::edits::{merge, splice};
 use super::json::{Document, JsonEditor};
+use crate::fingerprint::Fingerprint;
 
 /// The most strings in one request or answer.
 const MAX_STRINGS: usize = 200_000;
@@ -17,15 +20,42 @@ const MAX_NUMBERS: usize = 20_000;
 pub(crate) struct Texts {
     entries: Vec<Entry>,
     /// For each segment, its entry and its position among that entry's texts.
-    index: Vec<(usize, usize)>,
+    index: OnceLock<Vec<(usize, usize)>>,
     /// The model's own words were asked to be JSON.
     answer_is_json: bool,
 }
 
 struct Entry {
     passage: Passage,
-    document: Option<Document>,
+    /// Present if it holds JSON: how many of the numbers in that are segments.
+    numbers: Option<usize>,
+    /// After an edit it is read again only if somebody asks, and after the last one nobody does.
+    document: OnceLock<Option<Document>>,
+    fingerprint: OnceLock<Fingerprint>,
     edited: bool,
+}
+
+impl Entry {
+    fn new(passage: Passage, document: Option<Document>) -> Self {
+        let numbers = document.as_ref().map(|document| document.numbers);
+        let (document, fingerprint) = (document.into(), OnceLock::new());
+        Self { passage, numbers, document, fingerprint, edited: false }
+    }
+
+    fn document(&self) -> Option<&Document> {
+        let numbers = self.numbers?;
+        let read = || Document::read(&self.passage.text, numbers, usize::MAX);
+        self.document.get_or_init(read).as_ref()
+    }
+
+    fn edit(&mut self, splices: &[Splice]) {
+        self.passage.text.splice(splices);
+        self.document.take();
+        if let Some(fingerprint) = self.fingerprint.get_mut() {
+            *fingerprint = fingerprint.after(splices);
+        }
+        self.edited = true;
+    }
 }
 
 /// Whose edits they are.
@@ -55,35 +85,46 @@ impl Texts {
                     "the call holds more than {MAX_STRINGS} separate texts; send fewer"
                 )));
             }
-            entries.push(Entry { passage, document, edited: false });
+            entries.push(Entry::new(passage, document));
         }
-        let mut texts = Self { entries, index: Vec::new(), answer_is_json };
-        texts.build_index();
-        Ok(texts)
+        Ok(Self { entries, index: OnceLock::new(), answer_is_json })
     }
 
     /// Keeps passages that no plugin will see.
     pub(super) fn unread(passages: Vec<Passage>) -> Self {
-        let entry = |passage| Entry { passage, document: None, edited: false };
-        let entries = passages.into_iter().map(entry).collect();
-        Self { entries, index: Vec::new(), answer_is_json: false }
+        let entries = passages.into_iter().map(|passage| Entry::new(passage, None)).collect();
+        Self { entries, index: Vec::new().into(), answer_is_json: false }
     }
 
-    fn build_index(&mut self) {
-        self.index.clear();
-        for (at, entry) in self.entries.iter().enumerate() {
-            let parts = entry.document.as_ref().map_or(1, Document::len);
-            self.index.extend((0..parts).map(|part| (at, part)));
-        }
+    fn index(&self) -> &[(usize, usize)] {
+        self.index.get_or_init(|| {
+            let mut index = Vec::with_capacity(self.entries.len());
+            for (at, entry) in self.entries.iter().enumerate() {
+                index.extend((0..entry.document().map_or(1, Document::len)).map(|part| (at, part)));
+            }
+            index
+        })
+    }
+
+    /// The entry of a segment, and its position among that entry's texts.
+    fn find(&self, segment: usize) -> (&Entry, usize) {
+        let (at, part) = self.index()[segment];
+        (&self.entries[at], part)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.index.is_empty()
+        self.index().is_empty()
+    }
+
+    /// The fingerprint of the passage that starts with this segment, if one does.
+    pub(super) fn fingerprint(&self, segment: usize) -> Option<Fingerprint> {
+        let (Entry { passage, numbers, fingerprint, .. }, part) = self.find(segment);
+        (part == 0).then(|| *fingerprint.get_or_init(|| Fingerprint::of(passage, *numbers)))
     }
 
     pub(crate) fn segments(&self) -> Vec<Segment<'_>> {
         let segment = |&(at, part): &(usize, usize)| {
-            let Entry { passage, document, .. } = &self.entries[at];
+            let (passage, document) = (&self.entries[at].passage, self.entries[at].document());
             let (text, key) = match document {
                 Some(document) => document.text(&passage.text, part),
                 None => (passage.text.as_str(), None),
@@ -91,19 +132,19 @@ impl Texts {
             let mut segment = Segment::new(passage.origin.role, passage.origin.kind, text);
             (segment.message, segment.key) =
                 (passage.origin.message, key.or(passage.key.as_deref()));
-            segment.path = document.as_ref().and_then(|document| document.path(part));
+            segment.path = document.and_then(|document| document.path(part));
             segment
         };
-        self.index.iter().map(segment).collect()
+        self.index().iter().map(segment).collect()
     }
 
     pub(super) fn origin(&self, segment: usize) -> Origin {
-        self.entries[self.index[segment].0].passage.origin
+        self.find(segment).0.passage.origin
     }
 
     /// Takes out the edits to URLs that the provider must fetch.
     pub(super) fn spare_references(&self, edits: &mut Vec<Edit>) -> Vec<Edit> {
-        let form = |edit: &Edit| &self.entries[self.index[edit.segment].0].passage.form;
+        let form = |edit: &Edit| &self.find(edit.segment).0.passage.form;
         edits.extract_if(.., |edit| matches!(form(edit), Form::Reference)).collect()
     }
 
@@ -112,19 +153,17 @@ impl Texts {
     pub(super) fn align(&self, mut edits: Vec<Edit>) -> Vec<Edit> {
         self.spare_references(&mut edits);
         let in_outline = |edit: &mut Edit| {
-            let (at, part) = self.index[edit.segment];
-            self.entries[at].document.as_ref().is_some_and(|document| document.is_outline(part))
+            let (entry, part) = self.find(edit.segment);
+            entry.document().is_some_and(|document| document.is_outline(part))
         };
         // An outline only repeats the values, each of which has had its own insertions.
         let moving: Vec<_> =
             edits.extract_if(.., in_outline).filter(|edit| !edit.range.is_empty()).collect();
         for alike in moving.chunk_by(|a, b| a.segment == b.segment) {
-            let (at, outline) = self.index[alike[0].segment];
-            let Entry { passage, document: Some(document), .. } = &self.entries[at] else {
-                continue;
-            };
+            let (entry, outline) = self.find(alike[0].segment);
+            let Some(document) = entry.document() else { continue };
             let ranges: Vec<_> = alike.iter().map(|edit| edit.range.clone()).collect();
-            for (source, part, range) in document.split(&passage.text, &ranges) {
+            for (source, part, range) in document.split(&entry.passage.text, &ranges) {
                 let Edit { segment, rule, replacement, .. } = &alike[source];
                 edits.push(Edit::new(segment - outline + part, range, rule, replacement));
             }
@@ -139,19 +178,22 @@ impl Texts {
         edits: &'e [Edit],
         editor: Editor,
     ) -> Vec<(usize, Vec<(&'e Edit, Splice)>)> {
-        let entry_of = |edit: &Edit| self.index[edit.segment].0;
+        let entry_of = |edit: &Edit| self.index()[edit.segment].0;
         let locate = |edits: &'e [Edit]| {
             let at = entry_of(&edits[0]);
-            let Entry { passage, document, .. } = &self.entries[at];
-            let mut located = Vec::with_capacity(edits.len());
+            let (passage, document) = (&self.entries[at].passage, self.entries[at].document());
+            let mut located = Vec::new();
             for edits in edits.chunk_by(|a, b| a.segment == b.segment) {
-                let own: Vec<_> = edits.iter().zip(splices(edits)).collect();
-                located.extend(match document {
-                    Some(document) => {
-                        place(document, &passage.text, self.index[edits[0].segment].1, own, editor)
-                    }
-                    None => own,
-                });
+                let mut own = edits.iter().map(|edit| (edit, splice(edit))).collect();
+                if let Some(document) = document {
+                    own =
+                        place(document, &passage.text, self.find(edits[0].segment).1, own, editor);
+                }
+                if located.is_empty() {
+                    located = own;
+                } else {
+                    located.append(&mut own);
+                }
             }
             located.sort_by_key(|(_, splice)| splice.range.start);
             let is_json_answer =
@@ -167,15 +209,9 @@ impl Texts {
     /// Makes aligned edits. Segments are numbered anew afterwards.
     pub(super) fn apply(&mut self, edits: &[Edit], editor: Editor) {
         for (at, located) in self.locate(edits, editor) {
-            let Entry { passage, document, edited } = &mut self.entries[at];
-            passage.text.splice(&located.into_iter().map(|(_, splice)| splice).collect::<Vec<_>>());
-            if let Some(numbers) = document.as_ref().map(|document| document.numbers) {
-                *document = Document::read(&passage.text, numbers, usize::MAX);
-            }
-            *edited = true;
-        }
-        if !edits.is_empty() {
-            self.build_index();
+            let splices: Vec<_> = located.into_iter().map(|(_, splice)| splice).collect();
+            self.entries[at].edit(&splices);
+            self.index.take();
         }
     }
 

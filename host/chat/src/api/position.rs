@@ -1,8 +1,6 @@
 //! A value's position is its number when a document's values are counted in order, from zero.
 //! That is enough to write an edit back, with no second walk through the tables.
 
-use std::iter::Peekable;
-
 use crate::json::Json;
 
 /// A value's position, and what takes its place.
@@ -29,27 +27,35 @@ pub(crate) fn visit<'a, T>(
     wanted: Vec<(usize, T)>,
     found: impl FnMut(T, Option<&'a str>, &'a mut Json),
 ) {
-    Visit { wanted: wanted.into_iter().peekable(), next: 0, found }.value(None, document);
+    Visit { wanted: wanted.into_iter(), next: 0, found }.value(None, document);
 }
 
 struct Visit<T, F> {
-    wanted: Peekable<std::vec::IntoIter<(usize, T)>>,
+    wanted: std::vec::IntoIter<(usize, T)>,
     next: usize,
     found: F,
 }
 
 impl<'a, T, F: FnMut(T, Option<&'a str>, &'a mut Json)> Visit<T, F> {
+    fn next_wanted(&self) -> Option<usize> {
+        self.wanted.as_slice().first().map(|(position, _)| *position)
+    }
+
     fn value(&mut self, key: Option<&'a str>, value: &'a mut Json) {
         let position = self.next;
         self.next += 1;
         // One that lay inside a value already handed out must not hold up the rest.
-        while self.wanted.next_if(|(wanted, _)| *wanted < position).is_some() {}
-        if let Some((_, item)) = self.wanted.next_if(|(wanted, _)| *wanted == position) {
+        while self.next_wanted().is_some_and(|wanted| wanted < position) {
+            self.wanted.next();
+        }
+        if self.next_wanted() == Some(position)
+            && let Some((_, item)) = self.wanted.next()
+        {
             self.next += count_inside(value);
             return (self.found)(item, key, value);
         }
         match value {
-            _ if self.wanted.peek().is_none() => {}
+            _ if self.next_wanted().is_none() => {}
             Json::Array(items) => items.iter_mut().for_each(|item| self.value(key, item)),
             Json::Object(members) => {
                 members.iter_mut().for_each(|(key, value)| self.value(Some(key), value));

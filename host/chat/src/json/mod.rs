@@ -140,7 +140,14 @@ impl Json {
     }
 
     /// A whole number that is not negative, however it is spelled. Saturates.
+    #[inline]
     pub fn as_u64(&self) -> Option<u64> {
+        // Nearly every index is one digit, and every event has some.
+        if let Self::Number(number) = self
+            && let [digit @ b'0'..=b'9'] = number.as_bytes()
+        {
+            return Some(u64::from(digit - b'0'));
+        }
         let value = self.as_f64()?;
         (value >= 0.0 && value.trunc() == value).then_some(value as u64)
     }
@@ -184,7 +191,7 @@ impl Json {
             *self = Self::Object(Vec::new());
             return self.entry(key);
         };
-        let at = members.iter().position(|(name, _)| name.is(key)).unwrap_or_else(|| {
+        let at = members.iter().position(|(name, _)| name.as_str() == key).unwrap_or_else(|| {
             members.push((key.into(), Self::Null));
             members.len() - 1
         });
@@ -206,7 +213,7 @@ impl Json {
     /// Takes a member out, or gives null.
     pub fn remove(&mut self, key: &str) -> Self {
         let Self::Object(members) = self else { return Self::Null };
-        let at = members.iter().position(|(name, _)| name.is(key));
+        let at = members.iter().position(|(name, _)| name.as_str() == key);
         at.map_or(Self::Null, |at| members.remove(at).1)
     }
 
@@ -252,7 +259,10 @@ impl Index<&str> for Json {
     #[inline]
     fn index(&self, key: &str) -> &Self {
         let Self::Object(members) = self else { return &Self::Null };
-        members.iter().find(|(name, _)| name.is(key)).map_or(&Self::Null, |(_, value)| value)
+        members
+            .iter()
+            .find(|(name, _)| name.as_str() == key)
+            .map_or(&Self::Null, |(_, value)| value)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::text::needs_escape;
 use super::{Json, Text};
 
 /// The deepest nesting of arrays and objects.
@@ -84,7 +85,9 @@ impl<'a> Parser<'a> {
         match self.peek() {
             Some(b'{' | b'[') if depth == MAX_DEPTH => Err(ParseError::TooDeep),
             Some(b'{') => self.object(depth + 1),
-            Some(b'[') => self.list(b']', |parser| parser.value(depth + 1, key)).map(Json::Array),
+            Some(b'[') => {
+                self.list(b']', 0, |parser| parser.value(depth + 1, key)).map(Json::Array)
+            }
             Some(b'"') => {
                 let (offset, text) = (self.at + 1, self.string()?);
                 if let Some(strings) = &mut self.strings {
@@ -100,7 +103,9 @@ impl<'a> Parser<'a> {
     }
 
     fn object(&mut self, depth: usize) -> Result<Json, ParseError> {
-        let members = self.list(b'}', |parser| {
+        // An event has more members than a list first makes room for.
+        let room = if depth == 1 { 8 } else { 0 };
+        let members = self.list(b'}', room, |parser| {
             if parser.peek() != Some(b'"') {
                 return Err(parser.syntax());
             }
@@ -121,10 +126,11 @@ impl<'a> Parser<'a> {
     fn list<T>(
         &mut self,
         close: u8,
+        room: usize,
         mut item: impl FnMut(&mut Self) -> Result<T, ParseError>,
     ) -> Result<Vec<T>, ParseError> {
         self.at += 1;
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(room);
         while self.peek() != Some(close) {
             if !items.is_empty() && !self.take(b",") {
                 return Err(self.syntax());
@@ -139,7 +145,7 @@ impl<'a> Parser<'a> {
         let start = self.at + 1;
         let mut has_escapes = false;
         // Most strings are keys and ids, which end before a vector search has begun.
-        let is_plain = |byte: &&u8| **byte >= 0x20 && !matches!(byte, b'"' | b'\\');
+        let is_plain = |byte: &&u8| !needs_escape(**byte);
         self.at = start + self.bytes[start..].iter().take(24).take_while(is_plain).count();
         if self.take(b"\"") {
             return Ok(self.text(start..self.at - 1, false));
@@ -208,7 +214,7 @@ impl<'a> Parser<'a> {
     }
 
     fn text(&self, span: Range<usize>, has_escapes: bool) -> Text {
-        Text::within(Arc::clone(self.source), span, has_escapes)
+        Text::within(self.source, span, has_escapes)
     }
 
     fn syntax(&self) -> ParseError {

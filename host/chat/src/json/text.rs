@@ -4,11 +4,23 @@ use std::fmt::{self, Write};
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use arrayvec::ArrayString;
+
 /// A JSON string. It reads as its decoded text, and is written with its original escapes.
 ///
 /// An unpaired surrogate reads as U+FFFD, and is written as it came.
-#[derive(Clone, Default)]
-pub struct Text {
+#[derive(Clone)]
+pub struct Text(Storage);
+
+#[derive(Clone)]
+enum Storage {
+    /// Most keys, numbers and chunks: no escape, and cheaper to copy than to share.
+    Short(ArrayString<20>),
+    Shared(Shared),
+}
+
+#[derive(Clone)]
+struct Shared {
     source: Arc<String>,
     span: Range<usize>,
     /// Absent when the spelling has no escape, and so is the text.
@@ -42,38 +54,47 @@ impl Splice {
 impl Text {
     /// The caller has checked that `span` is the inside of a valid JSON string.
     #[inline]
-    pub(super) fn within(source: Arc<String>, span: Range<usize>, has_escapes: bool) -> Self {
-        let decoded = has_escapes.then(|| Arc::new(unescape(&source[span.clone()])));
-        Self { source, span, decoded }
+    pub(super) fn within(source: &Arc<String>, span: Range<usize>, has_escapes: bool) -> Self {
+        let spelling = &source[span.clone()];
+        if !has_escapes && let Ok(short) = ArrayString::from(spelling) {
+            return Self(Storage::Short(short));
+        }
+        let decoded = has_escapes.then(|| Arc::new(unescape(spelling)));
+        Self(Storage::Shared(Shared { source: Arc::clone(source), span, decoded }))
     }
 
     pub(super) fn from_spelling(spelling: String) -> Self {
-        let (span, has_escapes) = (0..spelling.len(), spelling.contains('\\'));
-        Self::within(Arc::new(spelling), span, has_escapes)
+        let decoded = spelling.contains('\\').then(|| unescape(&spelling));
+        Self::owning(spelling, decoded)
+    }
+
+    fn owning(spelling: String, decoded: Option<String>) -> Self {
+        let (span, decoded) = (0..spelling.len(), decoded.map(Arc::new));
+        Self(Storage::Shared(Shared { source: Arc::new(spelling), span, decoded }))
+    }
+
+    /// The decoded text, if it differs from the spelling.
+    #[inline]
+    fn decoded(&self) -> Option<&str> {
+        match &self.0 {
+            Storage::Shared(Shared { decoded: Some(decoded), .. }) => Some(decoded),
+            _ => None,
+        }
     }
 
     /// The decoded text.
     #[inline]
     pub fn as_str(&self) -> &str {
-        self.decoded.as_deref().map_or_else(|| self.spelling(), String::as_str)
-    }
-
-    /// Compares without slicing out the text, which matters when searching an object's keys.
-    #[inline]
-    pub(super) fn is(&self, text: &str) -> bool {
-        match &self.decoded {
-            Some(decoded) => **decoded == text,
-            None => {
-                self.span.len() == text.len()
-                    && self.source.as_bytes()[self.span.clone()] == *text.as_bytes()
-            }
-        }
+        self.decoded().unwrap_or_else(|| self.spelling())
     }
 
     /// What stands between the quotes.
     #[inline]
     pub fn spelling(&self) -> &str {
-        &self.source[self.span.clone()]
+        match &self.0 {
+            Storage::Short(text) => text,
+            Storage::Shared(Shared { source, span, .. }) => &source[span.clone()],
+        }
     }
 
     /// Applies sorted splices that do not overlap. Everything else keeps its spelling.
@@ -83,12 +104,11 @@ impl Text {
         }
         let spelling = Splice::apply(self.spelling(), &self.respell(splices));
         // A deletion could join two halves of a surrogate pair, which then decode as one character.
-        if self.decoded.is_none() || splices.iter().any(|splice| splice.replacement.is_empty()) {
-            *self = Self::from_spelling(spelling);
-            return;
-        }
-        let decoded = Some(Arc::new(Splice::apply(self, splices)));
-        *self = Self { span: 0..spelling.len(), source: Arc::new(spelling), decoded };
+        let deletes = splices.iter().any(|splice| splice.replacement.is_empty());
+        *self = match self.decoded().filter(|_| !deletes) {
+            Some(decoded) => Self::owning(spelling, Some(Splice::apply(decoded, splices))),
+            None => Self::from_spelling(spelling),
+        };
     }
 
     /// The same splices, as they apply to the spelling.
@@ -116,16 +136,24 @@ impl Text {
 
     /// Appends in amortised constant time for each byte.
     pub fn push(&mut self, other: &Self) {
-        if self.span != (0..self.source.len()) {
-            self.source = Arc::new(self.spelling().to_owned());
-            self.span = 0..self.source.len();
-        }
-        if self.decoded.is_some() || other.decoded.is_some() {
-            let decoded = self.decoded.get_or_insert_with(|| Arc::new((*self.source).clone()));
+        let mut own = match std::mem::take(self).0 {
+            Storage::Short(text) => Shared::copy_of(&text, None),
+            Storage::Shared(whole) if whole.span == (0..whole.source.len()) => whole,
+            Storage::Shared(part) => Shared::copy_of(&part.source[part.span], part.decoded),
+        };
+        if own.decoded.is_some() || other.decoded().is_some() {
+            let decoded = own.decoded.get_or_insert_with(|| Arc::new((*own.source).clone()));
             Arc::make_mut(decoded).push_str(other);
         }
-        Arc::make_mut(&mut self.source).push_str(other.spelling());
-        self.span = 0..self.source.len();
+        Arc::make_mut(&mut own.source).push_str(other.spelling());
+        own.span = 0..own.source.len();
+        self.0 = Storage::Shared(own);
+    }
+}
+
+impl Shared {
+    fn copy_of(spelling: &str, decoded: Option<Arc<String>>) -> Self {
+        Self { source: Arc::new(spelling.to_owned()), span: 0..spelling.len(), decoded }
     }
 }
 
@@ -160,9 +188,14 @@ fn unescape(mut spelling: &str) -> String {
     text + spelling
 }
 
+#[inline]
+pub(super) fn needs_escape(byte: u8) -> bool {
+    matches!(byte, ..0x20 | b'"' | b'\\')
+}
+
 fn escape(mut text: &str) -> String {
     let mut spelling = String::with_capacity(text.len());
-    while let Some(at) = text.bytes().position(|byte| matches!(byte, ..0x20 | b'"' | b'\\')) {
+    while let Some(at) = text.bytes().position(needs_escape) {
         spelling.push_str(&text[..at]);
         match text.as_bytes()[at] {
             b'"' => spelling.push_str("\\\""),
@@ -177,11 +210,22 @@ fn escape(mut text: &str) -> String {
     spelling + text
 }
 
+impl Default for Text {
+    fn default() -> Self {
+        Self(Storage::Short(ArrayString::new()))
+    }
+}
+
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
+        if let Ok(short) = ArrayString::from(text)
+            && !text.bytes().any(needs_escape)
+        {
+            return Self(Storage::Short(short));
+        }
         let spelling = escape(text);
-        let decoded = (spelling.len() != text.len()).then(|| Arc::new(text.to_owned()));
-        Self { span: 0..spelling.len(), source: Arc::new(spelling), decoded }
+        let decoded = (spelling.len() != text.len()).then(|| text.to_owned());
+        Self::owning(spelling, decoded)
     }
 }
 
@@ -195,8 +239,9 @@ impl Deref for Text {
 }
 
 impl PartialEq for Text {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.is(other)
+        self.as_str() == other.as_str()
     }
 }
 

@@ -42,8 +42,12 @@ impl Gate {
         self.event_bytes + 2 * self.argument_bytes
     }
 
-    /// Adds to `passed` the events that may go on now.
-    pub(super) fn pass(&mut self, event: Event, passed: &mut Vec<Event>) -> Result<(), Error> {
+    /// Adds to `passed` the held events that may go on now. Gives this one back if it may follow them.
+    pub(super) fn pass(
+        &mut self,
+        event: Event,
+        passed: &mut Vec<Event>,
+    ) -> Result<Option<Event>, Error> {
         let EventNotes { contents, named, calls, ends, .. } = &event.notes;
         let (mut has_text, mut has_call) = (false, !named.is_empty() || !calls.is_empty());
         for fragment in &contents.fragments {
@@ -76,14 +80,12 @@ impl Gate {
         let may_overtake = self.interleaves && has_text && !self.holds_text || is_sign_of_life;
         if self.open.is_empty() {
             self.release(passed);
-            passed.push(event);
-        } else if may_overtake && !has_call && ends.is_empty() {
-            passed.push(event);
-        } else {
+        } else if !may_overtake || has_call || !ends.is_empty() {
             self.holds_text |= has_text;
             self.hold(event);
+            return Ok(None);
         }
-        Ok(())
+        Ok(Some(event))
     }
 
     pub(super) fn release(&mut self, passed: &mut Vec<Event>) {

@@ -92,8 +92,9 @@ impl Machine {
     pub(super) fn receive(&mut self, frame: Frame, notes: EventNotes) -> Result<(), Error> {
         let (event, mut passed) = (Event { frame, notes }, Vec::new());
         let Some(gate) = &mut self.gate else { return self.enter(event) };
-        gate.pass(event, &mut passed)?;
-        passed.into_iter().try_for_each(|event| self.enter(event))
+        let own = gate.pass(event, &mut passed)?;
+        passed.into_iter().try_for_each(|event| self.enter(event))?;
+        own.map_or(Ok(()), |event| self.enter(event))
     }
 
     /// The stream is over, so everything that is held goes into the next round.
