@@ -114,3 +114,13 @@ fn eval_scores_spans_and_verdicts_by_rule_and_lists_the_misses() {
         ])
     );
 }
+
+#[test]
+fn a_file_with_no_rows_passes_no_comparison() {
+    let folder = Setup::with_pii().file("rows.jsonl", "\u{feff}\r\n\n").write("http://127.0.0.1:1");
+    for command in [&["diff", "plugins", "plugins", "rows.jsonl"][..], &["eval", "rows.jsonl"]] {
+        let ran = run(folder.path(), command);
+        assert_eq!((ran.status, &*ran.stdout), (2, ""));
+        assert!(ran.stderr.contains("rows.jsonl holds no rows"), "{}", ran.stderr);
+    }
+}

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
@@ -35,12 +35,14 @@ pub(crate) struct Rows {
     /// The line of the row that was read last.
     pub(crate) line: usize,
     pub(crate) errors: usize,
+    has_rows: bool,
 }
 
 impl Rows {
     pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
         let (reader, progress) = open(path)?;
-        Ok(Self { reader: Box::new(reader), progress, path: path.into(), line: 0, errors: 0 })
+        let (reader, path) = (Box::new(reader), path.into());
+        Ok(Self { reader, progress, path, line: 0, errors: 0, has_rows: false })
     }
 
     /// The next row, or what is wrong with its line.
@@ -56,12 +58,21 @@ impl Rows {
             self.line += 1;
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
             if !line.is_empty() {
+                self.has_rows = true;
                 return Ok(Some(serde_json::from_slice(line).map_err(|error| {
                     let column = error.column();
                     format!("is not JSON in UTF-8, from column {column}; write one {{\"id\", \"text\"}} object on each line")
                 })));
             }
         }
+    }
+
+    /// A comparison of nothing would pass, and hide that an export has failed.
+    pub(crate) fn refuse_if_empty(&self) -> anyhow::Result<()> {
+        let (path, remedy) =
+            (self.path.display(), r#"write one {"id", "text"} object on each line"#);
+        ensure!(self.has_rows, "{path} holds no rows; {remedy}");
+        Ok(())
     }
 
     /// Reports a problem with the last row.

@@ -77,6 +77,7 @@ pub(crate) async fn run(source: &Source, diff: Diff) -> anyhow::Result<ExitCode>
             writeln!(out, "{}\n  old: {before}\n  new: {after}", label(&id))?;
         }
     }
+    rows.refuse_if_empty()?;
     if !diff.json {
         writeln!(out, "{different} of {compared} rows differ")?;
     }

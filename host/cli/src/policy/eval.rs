@@ -90,6 +90,7 @@ pub(crate) async fn run(source: &Source, eval: Eval) -> anyhow::Result<ExitCode>
             rows.complain(&problem.to_string());
         }
     }
+    rows.refuse_if_empty()?;
     let text = if eval.json { scores.json().to_string() } else { scores.describe() };
     writeln!(io::stdout(), "{text}")?;
     Ok(if rows.errors > 0 { ERROR.into() } else { ExitCode::SUCCESS })
