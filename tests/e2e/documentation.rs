@@ -49,9 +49,9 @@ fn each_file_that_the_manual_shows_validates() {
 
 /// The files of these pages make one deployment, in which their commands run.
 fn is_task(page: &Path) -> bool {
-    ["rag.md", "teams.md", "people.md", "patterns.md", "data-flow.md", "rollout.md"]
-        .iter()
-        .any(|name| page.ends_with(name))
+    let plugins = ["pii", "people", "secrets", "patterns", "content-policy", "data-flow"];
+    let mut tasks = ["rag", "teams", "rollout"].into_iter().chain(plugins);
+    tasks.any(|name| page.file_stem().unwrap() == name)
 }
 
 #[cfg(unix)]
