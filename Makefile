@@ -41,7 +41,7 @@ bench: ## Measure the library, and the gateway beside others (needs wrk, nginx, 
 	tests/bench/run
 	python3 -B tests/bench/detection.py speed
 
-soak: ## Send 200,000 calls above capacity with faults mixed in, and try each limit (needs Python and valkey-server)
+soak: ## Send two million calls above capacity with faults mixed in, and try each limit (needs Python and valkey-server)
 	cargo build --release
 	python3 -B tests/bench/soak.py
 	python3 -B tests/bench/limits.py

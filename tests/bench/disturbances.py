@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -18,28 +19,29 @@ STALL = 3
 
 
 class SlowPipe:
-    """A named pipe whose reader stops for STALL seconds after every ten."""
+    """A named pipe whose reader stops for STALL seconds after every ten. What it reads goes to a file."""
 
     def __init__(self, path: Path) -> None:
         os.mkfifo(path)
-        self.path, self.stalls, self.received = path, True, bytearray()
+        self.path, self.stalls, self.copy = path, True, path.with_suffix(".copy")
         self.reader = threading.Thread(target=self.read, daemon=True)
         self.reader.start()
 
     def read(self) -> None:
-        with self.path.open("rb", buffering=0) as pipe:
+        with self.path.open("rb", buffering=0) as pipe, self.copy.open("wb") as copy:
             resumed = time.monotonic()
             while data := pipe.read(1 << 16):
-                self.received += data
+                copy.write(data)
                 if self.stalls and time.monotonic() - resumed > 10:
                     time.sleep(STALL)
                     resumed = time.monotonic()
                 time.sleep(0.002)
 
-    def text(self) -> str:
+    def lines(self) -> Iterator[str]:
         """All that was written, once the writer has gone."""
         self.reader.join()
-        return self.received.decode()
+        with self.copy.open() as copy:
+            yield from copy
 
 
 class Store:

@@ -1,4 +1,4 @@
-"""Sends CALLS calls (100,000 by default) above capacity and with faults mixed in, and counts what comes of them.
+"""Sends CALLS calls (a million by default) above capacity and with faults mixed in, and counts what comes of them.
 
 It runs once with `on_error = "block"` and once with `"allow"`. Every request holds an address, and every answer.
 Each call is in any of the five APIs, but a provider or a client that misbehaves speaks Chat Completions.
@@ -13,19 +13,21 @@ import socket
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import apis
 import disturbances
 import wire
 from processes import ROOT, Server, gateway
 
-CALLS = int(os.environ.get("CALLS", "100000"))
-CLIENTS, PLACES = 96, 64
+CALLS = int(os.environ.get("CALLS", "1000000"))
+CLIENTS, PLACES, ROUNDS = 96, 64, 10
 PROSE = (Path(__file__).parent / "prose.txt").read_text()
 ANSWERED, FAILED = {"answered"}, {"plugin_failed"}
 # Each kind of call: how many in 20,000, and the outcomes that are right for it beside `overloaded`.
@@ -52,6 +54,11 @@ KINDS: dict[str, tuple[int, set[str]]] = {
     "client vanishes": (252, {"gone"}),
     "client stops reading": (2, {"gone"}),
 }
+# These take up to seconds of processor time each. A longer run has no more of them than one of this many calls.
+COSTLY = {"180 KB of digits", "1 MiB of prose", "2 MiB of digits", "260,000 addresses", "!loop", "!hog", "!edits"}
+COSTLY |= {"provider never ends", "client pauses", "client stops reading"}
+COSTLY_CALLS = 100_000
+WEIGHTS = [weight * (min(1, COSTLY_CALLS / CALLS) if kind in COSTLY else 1) for kind, (weight, _) in KINDS.items()]
 PADDING = {
     "180 KB of digits": "12-34 " * 30_000,
     "1 MiB of prose": PROSE * ((1 << 20) // len(PROSE)),
@@ -208,8 +215,8 @@ async def soak(folder: Path, on_error: str) -> Tally:
             asyncio.create_task(store.fail_over(tally.counts)),
             asyncio.create_task(watch_health(server, tally)),
         ]
-        for _ in range(5):
-            plan = chance.choices(list(KINDS), [weight for weight, _ in KINDS.values()], k=CALLS // 5)
+        for _ in range(ROUNDS):
+            plan = chance.choices(list(KINDS), WEIGHTS, k=CALLS // ROUNDS)
             await asyncio.gather(*(client(server.port, plan, tally) for _ in range(CLIENTS)))
             await asyncio.sleep(2)
             print(f"{on_error}: {server.resident_mb():.0f} MB resident, {server.open_files()} open files", flush=True)
@@ -219,24 +226,31 @@ async def soak(folder: Path, on_error: str) -> Tally:
         tally.counts["crashes"] = server.process.poll() is not None
         audit.stalls = log.stalls = False
         await asyncio.sleep(disturbances.STALL)
-    judge(tally, audit.text(), log.text(), on_error)
+    judge(tally, audit.lines(), log.lines(), on_error)
     return tally
 
 
-def judge(tally: Tally, audit: str, log: str, on_error: str) -> None:
-    # A record that the audit log did not take must be in the other log.
-    lines = [json.loads(line) for line in log.splitlines() if '"record"' in line]
-    records = [json.loads(line) for line in audit.splitlines() + [line["record"] for line in lines]]
-    counts = tally.counts
-    counts["audit records missing"] = counts["calls"] - len({record["request_id"] for record in records})
-    counts["skips that the manual does not allow"] = sum(
-        on_error == "block" or plugin["name"] != "unruly" or record["request_id"] not in tally.sabotaged
-        for record in records
-        for plugin in record["plugins"]
-        if any(finding["action"] == "skip" for finding in plugin["findings"])
-    )
-    counts["addresses in the logs"] = (audit + log).count("@example")
-    counts["panics"] = log.count("panicked")
+def judge(tally: Tally, audit: Iterator[str], log: Iterator[str], on_error: str) -> None:
+    counts, audited = tally.counts, set()
+
+    def note(record: dict[str, Any]) -> None:
+        audited.add(record["request_id"])
+        counts["skips that the manual does not allow"] += sum(
+            on_error == "block" or plugin["name"] != "unruly" or record["request_id"] not in tally.sabotaged
+            for plugin in record["plugins"]
+            if any(finding["action"] == "skip" for finding in plugin["findings"])
+        )
+
+    for line in audit:
+        counts["addresses in the logs"] += "@example" in line
+        note(json.loads(line))
+    for line in log:
+        counts["addresses in the logs"] += "@example" in line
+        counts["panics"] += "panicked" in line
+        # A record that the audit log did not take must be in the other log.
+        if '"record"' in line:
+            note(json.loads(json.loads(line)["record"]))
+    counts["audit records missing"] = counts["calls"] - len(audited)
     for (kind, got), count in tally.outcomes.items():
         is_skipped = on_error == "allow" and kind.startswith("!") and KINDS[kind][1] == FAILED
         right = {"skipped"} if is_skipped else KINDS[kind][1]
