@@ -166,3 +166,16 @@ fn prompts_are_pinned_checked_and_used() {
 fn completions_name_the_commands() {
     assert_has(run(&root(), &["completions", "bash"]).stdout, &["validate", "--plugin-dir"]);
 }
+
+#[test]
+fn plugins_that_no_settings_name_are_not_ignored_in_silence() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("plugins")).unwrap();
+    assert_eq!(run(folder.path(), &["check", "hello"]).stderr, "");
+
+    std::fs::write(folder.path().join("plugins/secrets.toml"), SECRETS).unwrap();
+    for command in ["check", "chat"] {
+        assert_has(run(folder.path(), &[command, "hello"]).stderr, &["add --plugin-dir plugins"]);
+    }
+    assert_eq!(run(folder.path(), &["--plugin-dir", "plugins", "check", "hello"]).stderr, "");
+}

@@ -23,7 +23,7 @@ pub(crate) struct Chat {
 }
 
 pub(crate) async fn run(source: &Source, chat: Chat) -> anyhow::Result<ExitCode> {
-    let baluster = deployment::build(source.settings()?).await?;
+    let baluster = deployment::build(source.settings_to_run()?).await?;
     let (model, request) = prepare(&baluster, &chat)?;
     deployment::echo_notice(&model).inspect(|notice| eprintln!("note: {notice}"));
     let result = print_answer(&model, &request).await;

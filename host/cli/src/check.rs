@@ -57,7 +57,7 @@ impl Check {
 }
 
 pub(crate) async fn run(source: &Source, check: Check) -> anyhow::Result<ExitCode> {
-    let settings = source.settings()?;
+    let settings = source.settings_to_run()?;
     if let Some(name) = check.model.as_ref().filter(|name| !settings.has_model(name)) {
         settings.check()?;
         anyhow::bail!("no model is named {name}; `baluster validate` lists them");

@@ -15,7 +15,7 @@ pub(crate) struct Open {
 }
 
 pub(crate) async fn run(source: &Source, open: Open) -> anyhow::Result<ExitCode> {
-    let settings = source.settings()?;
+    let settings = source.settings_to_run()?;
     let address = open.listen.or_else(|| settings.console().listen.clone());
     // A gateway may be writing this log. The console only reads it.
     let log = settings.audit_log().map(Path::to_owned);

@@ -37,6 +37,18 @@ impl Source {
         Ok(self.with_plugin_dir(settings))
     }
 
+    /// The same, for a command that runs the plugins. Someone who has written some would expect
+    /// those, so they are told if the defaults run instead.
+    pub(crate) fn settings_to_run(&self) -> Result<Settings, Faults> {
+        if self.file().is_none() && !self.names_plugin_dir() && holds_plugins("plugins") {
+            eprintln!(
+                "warning: there is no {CONFIG} here, so the default plugins run, and not those in \
+                 ./plugins; to use those, add --plugin-dir plugins"
+            );
+        }
+        self.settings()
+    }
+
     pub(crate) fn names_plugin_dir(&self) -> bool {
         self.plugin_dir.is_some()
     }
@@ -47,6 +59,11 @@ impl Source {
             None => settings,
         }
     }
+}
+
+fn holds_plugins(folder: &str) -> bool {
+    let is_plugin = |path: PathBuf| path.extension().is_some_and(|it| it == "toml" || it == "wasm");
+    std::fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| is_plugin(entry.path()))
 }
 
 /// A builder with every adapter, and a cache in memory.

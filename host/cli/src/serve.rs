@@ -28,7 +28,7 @@ pub(crate) async fn run(
 ) -> anyhow::Result<ExitCode> {
     // Each call takes two sockets, and the usual soft limit is 1,024.
     _ = rlimit::increase_nofile_limit(u64::MAX);
-    let baluster = deployment::build(source.settings()?).await?;
+    let baluster = deployment::build(source.settings_to_run()?).await?;
     let gateway = Gateway::new(baluster.clone(), telemetry.metrics_page());
     let listener = gateway
         .listen(serve.listen.as_ref().unwrap_or(&baluster.settings().server().listen))

@@ -78,7 +78,7 @@ struct Scores {
 }
 
 pub(crate) async fn run(source: &Source, eval: Eval) -> anyhow::Result<ExitCode> {
-    let baluster = deployment::build_for_no_model(source.settings()?.for_trials()).await?;
+    let baluster = deployment::build_for_no_model(source.settings_to_run()?.for_trials()).await?;
     let (trial, mut rows, mut scores) =
         (baluster.trial(), Rows::open(&eval.file)?, Scores::default());
     while let Some(row) = rows.next()? {
