@@ -49,7 +49,8 @@ fn each_file_that_the_manual_shows_validates() {
 
 /// The files of these pages make one deployment, in which their commands run.
 fn is_task(page: &Path) -> bool {
-    let plugins = ["pii", "people", "secrets", "patterns", "content-policy", "data-flow"];
+    let plugins =
+        ["pii", "people", "secrets", "patterns", "content-policy", "data-flow", "tool-rules"];
     let mut tasks = ["rag", "teams", "rollout"].into_iter().chain(plugins);
     tasks.any(|name| page.file_stem().unwrap() == name)
 }
