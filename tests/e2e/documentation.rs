@@ -63,7 +63,8 @@ fn each_command_that_the_manual_shows_prints_what_it_says() {
         let folder = tempfile::tempdir().unwrap();
         if is_task(&path) {
             fs::create_dir(folder.path().join("plugins")).unwrap();
-            for (name, content) in blocks(&page, "toml ").chain(blocks(&page, "jsonl ")) {
+            let files = ["toml ", "jsonl ", "text "].map(|language| blocks(&page, language));
+            for (name, content) in files.into_iter().flatten() {
                 let file = folder.path().join(name);
                 fs::create_dir_all(file.parent().unwrap()).unwrap();
                 fs::write(file, content).unwrap();
