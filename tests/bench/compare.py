@@ -10,8 +10,9 @@ import threading
 import time
 import urllib.request
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,9 @@ from chart import draw
 from processes import BALUSTER, ROOT, Server
 
 HERE = Path(__file__).parent
-SECONDS = int(os.environ.get("SECONDS_EACH", "4"))
+SECONDS = int(os.environ.get("SECONDS_EACH", "2"))
+# A shared machine changes speed within minutes. So the gateways take turns, and each figure is a median.
+ROUNDS = 5
 CONTACT = "Write to ada@example.com or call 503-555-0172. "
 # load.lua puts another word here in each request.
 NEW = "<new>"
@@ -64,37 +67,44 @@ VARIANTS = [
 
 
 @dataclass
-class Result:
-    median: float
-    p99: float
-    per_cpu_second: float
-    resident: float
+class Row:
+    """A running server, its load, and what each round has measured."""
+
+    server: Server
+    headers: dict[str, str]
+    body: Path
+    medians: list[float] = field(default_factory=list)
+    p99s: list[float] = field(default_factory=list)
+    rates: list[float] = field(default_factory=list)
 
 
-def wrk(server: Server, headers: dict[str, str], body: Path, connections: int, seconds: int) -> dict[str, float]:
-    options = [f"-H{name}: {value}" for name, value in (headers | {"content-type": "application/json"}).items()]
+def wrk(row: Row, connections: int, seconds: int) -> dict[str, float]:
+    options = [f"-H{name}: {value}" for name, value in (row.headers | {"content-type": "application/json"}).items()]
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=60s", f"-s{HERE / 'load.lua'}", *options]
-    url = f"http://127.0.0.1:{server.port}{wire.PATH}"
-    output = subprocess.check_output([*command, url], env=os.environ | {"BODY": str(body)})
+    url = f"http://127.0.0.1:{row.server.port}{wire.PATH}"
+    output = subprocess.check_output([*command, url], env=os.environ | {"BODY": str(row.body)})
     result: dict[str, float] = json.loads(output.splitlines()[-1])
     if result["failed"]:
         raise RuntimeError(f"calls failed: {result}")
     return result
 
 
-def measure(server: Server, headers: dict[str, str], folder: Path, request: dict[str, Any]) -> Result:
-    """Latency over one connection. Processor time and memory over 16, or over one if calls are slow."""
-    body = folder / "body.json"
-    body.write_text(json.dumps(request))
-    wrk(server, headers, body, 1, 2)
-    began = server.cpu_seconds()
-    load = single = wrk(server, headers, body, 1, SECONDS)
+def warmed_up(server: Server, headers: dict[str, str], folder: Path, request: dict[str, Any]) -> Row:
+    row = Row(server, headers, folder / f"{server.port}.json")
+    row.body.write_text(json.dumps(request))
+    wrk(row, 1, SECONDS)
+    return row
+
+
+def measure(row: Row) -> None:
+    """One round. Latency is over one connection, and processor time over 16, or over one if calls are slow."""
+    single = wrk(row, 1, SECONDS)
+    began = row.server.cpu_seconds()
     # Calls that are cut off at the end would count against a slow gateway.
-    if single["median"] < 10:
-        began = server.cpu_seconds()
-        load = wrk(server, headers, body, 16, SECONDS)
-    rate = load["requests"] / (server.cpu_seconds() - began)
-    return Result(single["median"], single["p99"], rate, server.resident_mb())
+    load = wrk(row, 16, SECONDS) if single["median"] < 10 else wrk(row, 1, 2 * SECONDS)
+    row.medians.append(single["median"])
+    row.p99s.append(single["p99"])
+    row.rates.append(load["requests"] / (row.server.cpu_seconds() - began))
 
 
 def check_masking(folder: Path) -> None:
@@ -125,44 +135,54 @@ def check_masking(folder: Path) -> None:
         witness.shutdown()
 
 
-def compare(folder: Path) -> dict[str, dict[str, Result]]:
-    results: dict[str, dict[str, Result]] = {load: {} for load in LOADS}
-    for streaming in [False, True]:
-        with contenders.provider(folder, streaming) as provider:
-            starts: dict[str, Start] = {"No gateway": lambda *_: nullcontext((provider, {}))}
-            loads = {load: request for load, request in LOADS.items() if (load == "stream") == streaming}
-            for name, start in (starts | {"nginx": contenders.plain_proxy} | MASKING).items():
-                with start(folder, provider.port) as (server, headers):
-                    for load, request in loads.items():
-                        results[load][name] = measure(server, headers, folder, request)
-            for load, name, plugins, request in VARIANTS:
-                if load in loads:
-                    with contenders.baluster(folder, provider.port, plugins) as (server, headers):
-                        results[load][f"Baluster, {name}"] = measure(server, headers, folder, request)
-    for load, rows in results.items():
-        print(f"\n| {load} | Median, ms | p99, ms | Requests per CPU-second | Resident, MB |\n|" + " --- |" * 5)
+def compare(folder: Path, load: str) -> dict[str, float]:
+    """Prints the table of one load, and gives each row's requests per CPU-second."""
+    entrants = [(name, start, LOADS[load]) for name, start in {"nginx": contenders.plain_proxy, **MASKING}.items()]
+    for table, name, plugins, request in VARIANTS:
+        if table == load:
+            entrants.append((f"Baluster, {name}", partial(contenders.baluster, plugins=plugins), request))
+    with ExitStack() as stack:
+        provider = stack.enter_context(contenders.provider(folder, streams=load == "stream"))
+        rows = {"No gateway": warmed_up(provider, {}, folder, LOADS[load])}
+        for name, start, request in entrants:
+            rows[name] = warmed_up(*stack.enter_context(start(folder, provider.port)), folder, request)
+        for _ in range(ROUNDS):
+            for row in rows.values():
+                measure(row)
+        print(f"\n| {load} | Median, ms | p99, ms | Requests per CPU-second | Slowest and fastest round | Resident, MB |")
+        print("|" + " --- |" * 6)
         for name, row in rows.items():
-            print(f"| {name} | {row.median:.2f} | {row.p99:.2f} | {row.per_cpu_second:,.0f} | {row.resident:.0f} |")
-    return results
+            median, p99, rate = map(statistics.median, (row.medians, row.p99s, row.rates))
+            spread = f"{min(row.rates):,.0f} to {max(row.rates):,.0f}"
+            print(f"| {name} | {median:.2f} | {p99:.2f} | {rate:,.0f} | {spread} | {row.server.resident_mb():.0f} |")
+    return {name: statistics.median(row.rates) for name, row in rows.items()}
 
 
 def print_scaling(folder: Path) -> None:
     """The load generator and the provider stay on the second core, so the gateway never has all of it."""
-    first, second = sorted(os.sched_getaffinity(0))[:2]
-    body, cores = folder / "body.json", os.sched_getaffinity(0)
-    body.write_text(json.dumps(UNSEEN))
-    print("\n| Cores | Requests per second | Cores that the gateway got |\n| --- | --- | --- |")
+    cores = os.sched_getaffinity(0)
+    first, second = sorted(cores)[:2]
     os.sched_setaffinity(0, {second})
-    with contenders.provider(folder, streams=False) as provider:
+    with ExitStack() as stack:
+        provider, rows = stack.enter_context(contenders.provider(folder, streams=False)), []
         for own in [{first}, {first, second}]:
             os.sched_setaffinity(0, own)
-            with contenders.baluster(folder, provider.port) as (server, headers):
-                os.sched_setaffinity(0, {second})
-                wrk(server, headers, body, 16, 1)
-                began = server.cpu_seconds()
-                rate = wrk(server, headers, body, 16, SECONDS)["requests"] / SECONDS
-                print(f"| {len(own)} | {rate:,.0f} | {(server.cpu_seconds() - began) / SECONDS:.2f} |")
+            server, headers = stack.enter_context(contenders.baluster(folder, provider.port))
+            os.sched_setaffinity(0, {second})
+            rows.append(warmed_up(server, headers, folder, UNSEEN))
+        rounds = [[throughput(row) for row in rows] for _ in range(ROUNDS)]
     os.sched_setaffinity(0, cores)
+    print("\n| Cores | Requests per second | Cores that the gateway got |\n| --- | --- | --- |")
+    for count, results in enumerate(zip(*rounds, strict=True), 1):
+        rate, used = map(statistics.median, zip(*results, strict=True))
+        print(f"| {count} | {rate:,.0f} | {used:.2f} |")
+
+
+def throughput(row: Row) -> tuple[float, float]:
+    """Requests a second over 16 connections, and the cores that they took."""
+    began = row.server.cpu_seconds()
+    requests = wrk(row, 16, SECONDS)["requests"]
+    return requests / SECONDS, (row.server.cpu_seconds() - began) / SECONDS
 
 
 def start_ms(folder: Path, cache: str, runs: int, *arguments: str) -> float:
@@ -179,7 +199,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         check_masking(folder)
-        results = compare(folder)
+        results = {load: compare(folder, load) for load in LOADS}
         print_scaling(folder)
         asyncio.run(streams.print_paced(folder))
         print("\n| Baluster alone | |\n| --- | --- |")
@@ -187,7 +207,7 @@ def main() -> None:
         print(f"| `baluster check`, cold cache | {start_ms(folder, 'cache', 1, 'check', CONTACT):,.0f} ms |")
         print(f"| `baluster check`, warm cache | {start_ms(folder, 'cache', 21, 'check', CONTACT):.1f} ms |")
         print(f"| `baluster --version` | {start_ms(folder, 'cache', 21, '--version'):.1f} ms |")
-    rates = {load: {name: results[load][name].per_cpu_second for name in ["nginx", *MASKING]} for load in LOADS}
+    rates = {load: {name: results[load][name] for name in ["nginx", *MASKING]} for load in LOADS}
     (ROOT / "docs/performance.svg").write_text(draw(rates))
 
 
