@@ -248,6 +248,7 @@ def judge(tally: Tally, audit: Iterator[str], log: Iterator[str], on_error: str)
         counts["addresses in the logs"] += "@example" in line
         counts["panics"] += "panicked" in line
         # A record that the audit log did not take must be in the other log.
+        counts["audit records that went to stderr"] += '"record"' in line
         if '"record"' in line:
             note(json.loads(json.loads(line)["record"]))
     counts["audit records missing"] = counts["calls"] - len(audited)
@@ -269,7 +270,7 @@ def main() -> int:
     print('\n| In all | `"block"` | `"allow"` |\n| --- | --- | --- |')
     for name in sorted(tallies[0].counts):
         print(f"| {name} | {' | '.join(f'{tally.counts[name]:,}' for tally in tallies)} |")
-    harmless = {"calls", "plugin swaps", "damaged cache files", "store failovers"}
+    harmless = {"calls", "plugin swaps", "damaged cache files", "store failovers", "audit records that went to stderr"}
     return any(count for tally in tallies for name, count in tally.counts.items() if name not in harmless)
 
 

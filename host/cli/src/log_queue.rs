@@ -5,14 +5,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// The most bytes that wait to be written. Further lines are dropped and counted.
+use tracing::{Level, Metadata};
+use tracing_subscriber::fmt::MakeWriter;
+
+/// With so many bytes waiting to be written, further lines are dropped and counted.
 const MAX_WAITING: usize = 4 << 20;
+/// Errors have more room, since one may hold the last copy of an audit record.
+const MAX_WAITING_FOR_ERRORS: usize = 16 << 20;
 /// Lines gather for this long after a write, so that a busy gateway makes few.
 const GATHER: Duration = Duration::from_millis(2);
 /// How long the last lines may delay the exit.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// As a writer, it takes each write for one line.
 #[derive(Default)]
 pub(crate) struct LogQueue {
     state: Mutex<State>,
@@ -67,21 +71,65 @@ impl LogQueue {
     }
 }
 
-impl Write for &LogQueue {
+/// The queue, as the log's destination.
+pub(crate) struct Queued(pub(crate) Arc<LogQueue>);
+
+impl<'a> MakeWriter<'a> for Queued {
+    type Writer = LineWriter<'a>;
+
+    fn make_writer(&'a self) -> LineWriter<'a> {
+        LineWriter { queue: &self.0, max_waiting: MAX_WAITING }
+    }
+
+    fn make_writer_for(&'a self, event: &Metadata<'_>) -> LineWriter<'a> {
+        let is_error = *event.level() == Level::ERROR;
+        let max_waiting = if is_error { MAX_WAITING_FOR_ERRORS } else { MAX_WAITING };
+        LineWriter { queue: &self.0, max_waiting }
+    }
+}
+
+/// Takes each write for one line.
+pub(crate) struct LineWriter<'a> {
+    queue: &'a LogQueue,
+    max_waiting: usize,
+}
+
+impl Write for LineWriter<'_> {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut state = self.state();
-        if state.waiting.len() + line.len() > MAX_WAITING {
-            self.dropped.fetch_add(1, Relaxed);
+        let mut state = self.queue.state();
+        if state.waiting.len() + line.len() > self.max_waiting {
+            self.queue.dropped.fetch_add(1, Relaxed);
         } else {
             state.waiting.extend_from_slice(line);
         }
         if !state.is_writing {
-            self.changed.notify_all();
+            self.queue.changed.notify_all();
         }
         Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn routine_lines_leave_room_for_errors_and_that_room_is_bounded() {
+        // It is not started, so nothing leaves it.
+        let queue = Arc::<LogQueue>::default();
+        let log = tracing_subscriber::fmt().with_writer(Queued(Arc::clone(&queue))).finish();
+        let line = "x".repeat(1_000_000);
+        tracing::subscriber::with_default(log, || {
+            (0..5).for_each(|_| tracing::warn!(line));
+            assert_eq!(queue.dropped(), 1);
+            (0..12).for_each(|_| tracing::error!(line));
+            assert_eq!(queue.dropped(), 1);
+            tracing::error!(line);
+            assert_eq!(queue.dropped(), 2);
+        });
     }
 }

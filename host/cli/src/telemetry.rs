@@ -17,7 +17,7 @@ use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
 
-use crate::log_queue::LogQueue;
+use crate::log_queue::{LogQueue, Queued};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum LogFormat {
@@ -46,7 +46,7 @@ impl Telemetry {
     pub(crate) fn for_server(format: Option<LogFormat>) -> anyhow::Result<Self> {
         let default = if io::stderr().is_terminal() { LogFormat::Text } else { LogFormat::Json };
         let log = LogQueue::start(io::stderr())?;
-        install_log(format.unwrap_or(default), LevelFilter::INFO, Arc::clone(&log));
+        install_log(format.unwrap_or(default), LevelFilter::INFO, Queued(Arc::clone(&log)));
         let telemetry = Self { log: Some(Arc::clone(&log)), ..Self::default() }.export(true)?;
         global::meter("baluster")
             .u64_observable_counter("baluster.log.dropped")
@@ -60,7 +60,7 @@ impl Telemetry {
     /// Exports nothing, since any `OTEL_*` variables are meant for the program that is run.
     pub(crate) fn for_run(file: File) -> anyhow::Result<Self> {
         let log = LogQueue::start(file)?;
-        install_log(LogFormat::Json, LevelFilter::INFO, Arc::clone(&log));
+        install_log(LogFormat::Json, LevelFilter::INFO, Queued(Arc::clone(&log)));
         Ok(Self { log: Some(log), ..Self::default() })
     }
 
