@@ -1,4 +1,4 @@
-//! Any edits to any tool result: they are refused, or made with the JSON still valid.
+//! Any edits to any tool result: they are refused, or made with the JSON valid and its shape kept.
 
 use std::sync::{LazyLock, Mutex};
 
@@ -46,10 +46,24 @@ pub(crate) fn run(data: &[u8]) {
         return;
     };
     if let Some(before) = embedded_strings(text) {
-        assert_eq!(
-            embedded_strings(&checked.texts[0]).map(|after| after.len()),
-            Some(before.len())
-        );
+        let after = embedded_strings(&checked.texts[0]).expect("the JSON is still valid");
+        assert!(after.len() >= before.len());
+        assert_eq!(shape(&checked.texts[0]), shape(text));
     }
     assert!(checked.findings.iter().all(|finding| text.get(finding.start..finding.end).is_some()));
+}
+
+/// Valid JSON with each string and number written as `0`, since an edited number becomes a string.
+fn shape(json: &str) -> Vec<char> {
+    let (mut shape, mut chars, mut in_string) = (Vec::new(), json.chars(), false);
+    while let Some(char) = chars.next() {
+        in_string ^= char == '"';
+        if char == '\\' {
+            chars.next();
+        }
+        let is_value = in_string || matches!(char, '"' | '0'..='9' | '+' | '-' | '.' | 'e' | 'E');
+        shape.push(if is_value { '0' } else { char });
+    }
+    shape.dedup_by(|a, b| (*a, *b) == ('0', '0'));
+    shape
 }
