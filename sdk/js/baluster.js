@@ -57,6 +57,8 @@
  * @property {boolean} [judgesMessagesAlone] The edits of `redact` to a message depend on no other
  *   message, and on no clock, chance or file. The host then remembers them, and passes only new
  *   messages. `redact` finds the conversation empty.
+ * @property {string} [trigger] A regular expression, in the syntax of Rust's `regex` crate, that some
+ *   text must match for `redact` or `checkRequest` to do anything. The host may skip both otherwise.
  * @property {(settings: Settings) => Hooks} configure Runs once, at load. Do the slow work here.
  */
 

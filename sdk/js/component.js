@@ -114,6 +114,7 @@ export const lifecycle = {
       if (active.length === 0) throw new TypeError("configure must return an object of hooks");
       if (defined().readsRestored) declare("reads-restored");
       if (defined().judgesMessagesAlone) declare("judges-messages-alone");
+      if (defined().trigger) declare(`trigger:${defined().trigger}`);
       return { hooks: active, reading: defined().reading ?? "whole" };
     } catch (error) {
       throw error instanceof SettingsError ? error.faults : [explain(error)];

@@ -94,7 +94,7 @@ fn a_closed_or_full_stream_is_no_success_and_no_panic() {
     ] {
         let closed = std::io::pipe().unwrap().1;
         let ran = baluster(folder.path(), arguments).stdout(closed).output().unwrap();
-        assert_eq!((ran.status.code(), ran.stderr.len()), (Some(2), 0), "{arguments:?}");
+        assert_eq!((ran.status.code(), &*lasting(ran.stderr)), (Some(2), ""), "{arguments:?}");
     }
     for (arguments, status) in [(["check", "project nightjar"], 1), (["audit", "missing"], 2)] {
         let full = Stdio::from(std::fs::File::create("/dev/full").unwrap());

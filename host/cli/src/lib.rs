@@ -24,6 +24,7 @@ mod init;
 mod key;
 mod log_queue;
 mod mcp;
+mod notices;
 mod plugin;
 mod policy;
 mod prompts;

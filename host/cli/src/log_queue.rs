@@ -14,7 +14,7 @@ const MAX_WAITING: usize = 4 << 20;
 /// Errors have more room, since one may hold the last copy of an audit record.
 const MAX_WAITING_FOR_ERRORS: usize = 16 << 20;
 /// Lines gather for this long after a write, so that a busy gateway makes few.
-const GATHER: Duration = Duration::from_millis(2);
+const GATHER: Duration = Duration::from_millis(20);
 
 /// The log's destination. Clones share one queue.
 #[derive(Clone)]

@@ -20,6 +20,7 @@ use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
 
 use crate::log_queue::LogQueue;
+use crate::notices::Notices;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum LogFormat {
@@ -37,7 +38,7 @@ pub(crate) struct Telemetry {
 
 impl Telemetry {
     pub(crate) fn none() -> Self {
-        install_log(LogFormat::Text, LevelFilter::WARN, io::stderr);
+        install_log(LogFormat::Text, LevelFilter::WARN, Some(Notices), io::stderr);
         Self::default()
     }
 
@@ -48,7 +49,7 @@ impl Telemetry {
     pub(crate) fn for_server(format: Option<LogFormat>) -> anyhow::Result<Self> {
         let default = if io::stderr().is_terminal() { LogFormat::Text } else { LogFormat::Json };
         let log = LogQueue::start(io::stderr())?;
-        install_log(format.unwrap_or(default), LevelFilter::INFO, log.clone());
+        install_log(format.unwrap_or(default), LevelFilter::INFO, None, log.clone());
         let telemetry = Self { log: Some(log.clone()), ..Self::default() }.export(true)?;
         global::meter("baluster")
             .u64_observable_counter("baluster.log.dropped")
@@ -62,7 +63,7 @@ impl Telemetry {
     /// Exports nothing, since any `OTEL_*` variables are meant for the program that is run.
     pub(crate) fn for_run(file: File) -> anyhow::Result<Self> {
         let log = LogQueue::start(file)?;
-        install_log(LogFormat::Json, LevelFilter::INFO, log.clone());
+        install_log(LogFormat::Json, LevelFilter::INFO, Some(Notices), log.clone());
         Ok(Self { log: Some(log), ..Self::default() })
     }
 
@@ -172,6 +173,7 @@ fn otlp_protocol(signal: &str) -> anyhow::Result<Option<Protocol>> {
 fn install_log(
     format: LogFormat,
     level: LevelFilter,
+    notices: Option<Notices>,
     writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static,
 ) {
     let chosen = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
@@ -184,5 +186,10 @@ fn install_log(
     } else {
         log.boxed()
     };
-    tracing_subscriber::registry().with(chosen).with(text_free).with(log).init();
+    let log = log.with_filter(chosen);
+    tracing_subscriber::registry()
+        .with(text_free)
+        .with(log)
+        .with(notices.map(Notices::layer))
+        .init();
 }

@@ -4,8 +4,11 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use axum::extract::Request;
 use baluster_gateway::listener::{self, Server};
+use futures_util::FutureExt;
 use tokio::net::TcpListener;
+use tower_service::Service;
 
 use crate::console::Console;
 use crate::routes::router;
@@ -49,8 +52,8 @@ impl Console {
 
     /// Serves until it is dropped.
     pub async fn serve(self, listener: TcpListener) {
-        Server::new(listener, router(self), MAX_CONNECTIONS, IDLE)
-            .accept(std::future::pending())
-            .await;
+        let router = router(self);
+        let routes = move |request: Request| router.clone().call(request).map(|Ok(it)| it).boxed();
+        Server::new(listener, routes, MAX_CONNECTIONS, IDLE).accept(std::future::pending()).await;
     }
 }

@@ -5,10 +5,10 @@
 
 use std::net::IpAddr;
 
-use axum::extract::{Request, State};
-use axum::middleware::Next;
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use baluster::ServerSettings;
+use futures_util::future::BoxFuture;
 use http::header::{
     ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_EXPOSE_HEADERS,
     ACCESS_CONTROL_REQUEST_HEADERS, HOST, ORIGIN, VARY,
@@ -18,16 +18,18 @@ use http::uri::Authority;
 use http::{HeaderValue, Method, StatusCode};
 
 use crate::gateway::Gateway;
-use crate::respond;
+use crate::{respond, routes};
 
 /// No public name server can answer for a name with one of these endings.
 const PRIVATE_ENDINGS: [&str; 3] = [".internal", ".local", ".svc"];
 
-pub(crate) async fn check(
-    State(gateway): State<Gateway>,
-    request: Request,
-    next: Next,
-) -> Response {
+/// Answers a request from the network.
+pub(crate) fn respond(gateway: &Gateway, request: Request) -> BoxFuture<'static, Response> {
+    Box::pin(check(gateway.clone(), request))
+}
+
+/// It comes before the routing, since it may change the path.
+async fn check(gateway: Gateway, request: Request) -> Response {
     let (mut head, body) = request.into_parts();
     let (baluster, server) = (&gateway.0.baluster, gateway.0.baluster.settings().server());
     if gateway.1.as_ref().is_some_and(|admits| !admits(&mut head)) {
@@ -44,7 +46,7 @@ pub(crate) async fn check(
     }
     let origin = head.headers.get(ORIGIN).filter(|origin| !is_own_origin(origin, &head));
     let Some(origin) = origin.cloned() else {
-        return next.run(Request::from_parts(head, body)).await;
+        return routes::dispatch(&gateway, Request::from_parts(head, body)).await;
     };
     if !server.allowed_origins.iter().any(|allowed| origin == allowed) {
         return forbid("a web page may call only if allowed_origins under [server] has its Origin");
@@ -54,7 +56,7 @@ pub(crate) async fn check(
         (StatusCode::NO_CONTENT, asked.map(|asked| [(ACCESS_CONTROL_ALLOW_HEADERS, asked)]), ())
             .into_response()
     } else {
-        next.run(Request::from_parts(head, body)).await
+        routes::dispatch(&gateway, Request::from_parts(head, body)).await
     };
     let headers = response.headers_mut();
     headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);

@@ -1,5 +1,7 @@
 //! The routes that reach a model.
 
+use std::pin::pin;
+
 use axum::extract::Request;
 use axum::response::Response;
 use baluster::{Baluster, Error, Record};
@@ -19,18 +21,22 @@ use crate::respond;
 #[derive(Clone)]
 pub(crate) struct ClientsEndpoint(pub(crate) url::Url);
 
-pub(crate) async fn handle(gateway: Gateway, route: CallRoute, request: Request) -> Response {
+pub(crate) async fn handle(gateway: &Gateway, route: CallRoute, request: Request) -> Response {
     let api = route.api;
     let record = gateway.0.baluster.open_record(match route.operation {
         Operation::CountTokens => "count_tokens",
         Operation::Compact => "compact",
         _ => api.name(),
     });
-    let response = tokio::select! {
-        biased;
-        response = call(&gateway, route, request, &record) => response,
-        // The record gets no end, so the call is audited as canceled.
-        error = gateway.cut_off() => Ok(respond::error(api, &error)),
+    let response = {
+        // Pinned in place, since it is some kilobytes large.
+        let calling = pin!(call(gateway, route, request, &record));
+        tokio::select! {
+            biased;
+            response = calling => response,
+            // The record gets no end, so the call is audited as canceled.
+            error = gateway.cut_off() => Ok(respond::error(api, &error)),
+        }
     };
     respond::finish(response, api, &record)
 }
@@ -68,7 +74,7 @@ async fn call(
     if model.forwards_login() && !identity.has_own_header {
         return Err(Error::Unauthorized);
     }
-    let sending = model.send(call, record);
+    let sending = pin!(model.send(call, record));
     let reply = match parent {
         Some(parent) => sending.with_context(parent).await,
         None => sending.await,

@@ -1,6 +1,6 @@
 //! `POST /v1/check`: the plugins on one text, with no model.
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::response::Response;
 use baluster::{Error, Role, Sample};
 use baluster_chat::json::Json;
@@ -8,7 +8,7 @@ use baluster_chat::native::Native;
 
 use crate::{Gateway, respond};
 
-pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> Response {
+pub(crate) async fn handle(gateway: &Gateway, request: Request) -> Response {
     let record = gateway.0.baluster.open_record("check");
     let response = async {
         let admitted = gateway.admit(request, &record).await?;

@@ -1,33 +1,23 @@
 //! The gateway's routes with no listener, for a host in another language.
 
-use axum::Router;
 use axum::body::{Body, Bytes};
-use baluster::Baluster;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, future};
 use http::{Request, Response, Uri};
-use hyper::service::Service;
-use hyper_util::service::TowerToHyperService;
 use url::Url;
 
 use crate::calls::ClientsEndpoint;
 use crate::gateway::Gateway;
-use crate::routes::router;
+use crate::routes;
 
 /// Answers HTTP requests that are made in this process.
 #[derive(Clone)]
-pub struct InProcess {
-    baluster: Baluster,
-    routes: TowerToHyperService<Router>,
-}
+pub struct InProcess(Gateway);
 
 impl Gateway {
     /// Its routes, with no listener.
     pub fn in_process(&self) -> InProcess {
-        InProcess {
-            baluster: self.0.baluster.clone(),
-            routes: TowerToHyperService::new(router(self)),
-        }
+        InProcess(self.clone())
     }
 }
 
@@ -45,7 +35,7 @@ impl InProcess {
             *request.uri_mut() = route;
             request.extensions_mut().insert(ClientsEndpoint(endpoint));
         }
-        let Ok(response) = self.routes.call(request.map(Body::from)).await;
+        let response = Box::pin(routes::dispatch(&self.0, request.map(Body::from))).await;
         // No route's body fails. An error in a stream is one of its events.
         response.map(|body| body.into_data_stream().filter_map(|it| future::ready(it.ok())).boxed())
     }
@@ -54,7 +44,7 @@ impl InProcess {
     fn split(&self, url: &Uri) -> Option<(Url, Uri)> {
         let query = url.query().unwrap_or_default();
         let (base, route) =
-            self.baluster.routes().rev().find_map(|it| it.split(url.path(), query))?;
+            self.0.0.baluster.routes().rev().find_map(|it| it.split(url.path(), query))?;
         let endpoint = format!("{}://{}{base}", url.scheme_str()?, url.authority()?);
         Some((endpoint.parse().ok()?, format!("{route}?{query}").parse().ok()?))
     }

@@ -1,13 +1,11 @@
 //! The gateway's own routes, and the way to those of the adapters.
 
-use axum::Router;
-use axum::extract::{Request, State};
-use axum::response::Response;
-use axum::routing::{any, get, post};
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
 use baluster_chat::wire::Route;
-use http::StatusCode;
 use http::header::{CONTENT_TYPE, UPGRADE};
 use http::request::Parts;
+use http::{Method, StatusCode};
 
 use crate::gateway::Gateway;
 use crate::{calls, check, errands, litellm, mcp, models, respond};
@@ -15,33 +13,38 @@ use crate::{calls, check, errands, litellm, mcp, models, respond};
 /// So much of an unknown path is quoted in its error.
 const MAX_PATH: usize = 200;
 
-pub(crate) fn router(gateway: &Gateway) -> Router {
-    let metrics = async |State(gateway): State<Gateway>| {
-        ([(CONTENT_TYPE, "text/plain; version=0.0.4")], (gateway.0.metrics)())
-    };
-    let ready = async |State(gateway): State<Gateway>| {
-        if *gateway.0.draining.borrow() {
-            (StatusCode::SERVICE_UNAVAILABLE, "draining\n")
-        } else {
-            (StatusCode::OK, "ready\n")
+/// The rare routes are boxed, so that a call's future is no larger than a call needs.
+pub(crate) async fn dispatch(gateway: &Gateway, request: Request) -> Response {
+    let path = request.uri().path();
+    if let Some(name) = path.strip_prefix("/mcp/").filter(|it| !it.is_empty() && !it.contains('/'))
+    {
+        return Box::pin(mcp::handle(gateway, name.to_owned(), request)).await;
+    }
+    match (request.method(), path) {
+        (&Method::POST, "/v1/check") => Box::pin(check::handle(gateway, request)).await,
+        (&Method::POST, "/beta/litellm_basic_guardrail_api") => {
+            Box::pin(litellm::handle(gateway, request)).await
         }
-    };
-    Router::new()
-        .route("/v1/check", post(check::handle))
-        .route("/beta/litellm_basic_guardrail_api", post(litellm::handle))
-        .route("/mcp/{name}", any(mcp::handle))
-        .route("/healthz", get("ok\n"))
-        .route("/readyz", get(ready))
-        .route("/metrics", get(metrics))
-        .fallback(of_adapters)
-        .method_not_allowed_fallback(of_adapters)
-        .with_state(gateway.clone())
+        (&Method::GET | &Method::HEAD, "/healthz") => "ok\n".into_response(),
+        (&Method::GET | &Method::HEAD, "/readyz") => readiness(gateway),
+        (&Method::GET | &Method::HEAD, "/metrics") => {
+            ([(CONTENT_TYPE, "text/plain; version=0.0.4")], (gateway.0.metrics)()).into_response()
+        }
+        _ => of_adapters(gateway, request).await,
+    }
 }
 
-async fn of_adapters(State(gateway): State<Gateway>, request: Request) -> Response {
+fn readiness(gateway: &Gateway) -> Response {
+    if *gateway.0.draining.borrow() {
+        return (StatusCode::SERVICE_UNAVAILABLE, "draining\n").into_response();
+    }
+    "ready\n".into_response()
+}
+
+async fn of_adapters(gateway: &Gateway, request: Request) -> Response {
     let (mut head, body) = request.into_parts();
-    if let Some(errand) = errands::find(&gateway, &head) {
-        return errands::run(&gateway, errand, head, body).await;
+    if let Some(errand) = errands::find(gateway, &head) {
+        return Box::pin(errands::run(gateway, errand, head, body)).await;
     }
     let found = gateway.0.baluster.routes().rev().find_map(|routes| routes.find(&mut head));
     match found {
@@ -49,7 +52,7 @@ async fn of_adapters(State(gateway): State<Gateway>, request: Request) -> Respon
             calls::handle(gateway, route, Request::from_parts(head, body)).await
         }
         Some(Route::Models(route)) => models::handle(&gateway.0.baluster, &route, head),
-        None => not_found(&gateway, &head),
+        None => not_found(gateway, &head),
     }
 }
 

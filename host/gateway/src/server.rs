@@ -5,17 +5,13 @@ use std::net::SocketAddr;
 use std::pin::pin;
 use std::time::Duration;
 
-use axum::Router;
-use axum::middleware::from_fn_with_state;
 use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
 use tokio::time::timeout;
-use tower_layer::Layer;
 
 use crate::access;
 use crate::gateway::Gateway;
 use crate::listener::{self, Server};
-use crate::routes::router;
 
 /// How long the calls that are cut off have to tell their clients.
 const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -69,9 +65,8 @@ impl Gateway {
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let settings = self.0.baluster.settings().server();
         let (Ok(tls), Ok(mcp)) = (self.0.tls.clone(), &self.0.mcp) else { return };
-        // The check comes before the routing, since it may change the path.
-        let checked = from_fn_with_state(self.clone(), access::check).layer(router(self));
-        let routes = Router::new().fallback_service(checked);
+        let gateway = self.clone();
+        let routes = move |request| access::respond(&gateway, request);
         let mut server =
             Server::new(listener, routes, settings.max_connections, settings.client_timeout);
         server.tls = tls;

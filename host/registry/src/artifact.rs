@@ -1,12 +1,11 @@
 //! A component with its proofs, and the check of them.
 
 use oci_client::manifest::{OciDescriptor, OciImageManifest};
-use oci_wasm::WASM_LAYER_MEDIA_TYPE;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::cosign::Signature;
-use crate::{Address, Error, PublicKey};
+use crate::{Address, Error, PublicKey, wasm};
 
 /// What a component must satisfy, beside any digest in its address.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +46,7 @@ impl Artifact {
     pub(crate) fn layer(&self) -> Result<OciDescriptor, Error> {
         let manifest = serde_json::from_str::<OciImageManifest>(&self.manifest);
         match manifest.as_ref().map(|manifest| &manifest.layers[..]) {
-            Ok([layer]) if layer.media_type == WASM_LAYER_MEDIA_TYPE => Ok(layer.clone()),
+            Ok([layer]) if layer.media_type == wasm::LAYER => Ok(layer.clone()),
             _ => Err(Error::Invalid(
                 "is not a Wasm artifact; upload the plugin with `baluster plugin push`".into(),
             )),

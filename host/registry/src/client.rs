@@ -9,10 +9,9 @@ use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
-use oci_wasm::{WasmClient, WasmConfig};
 
 use crate::cosign::Signature;
-use crate::{Address, Artifact, Error};
+use crate::{Address, Artifact, Error, Interfaces, wasm};
 
 const MAX_COMPONENT: usize = 256 << 20;
 const MAX_SIGNATURE: usize = 1 << 20;
@@ -24,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const DEADLINE: Duration = Duration::from_secs(300);
 
 pub(crate) struct Registry<'a> {
-    client: WasmClient,
+    client: Client,
     reference: &'a Reference,
     login: RegistryAuth,
 }
@@ -43,19 +42,18 @@ impl<'a> Registry<'a> {
             use_monolithic_push: true,
             ..ClientConfig::default()
         };
-        let client = WasmClient::new(Client::try_from(config).map_err(explain)?);
+        let client = Client::try_from(config).map_err(explain)?;
         Ok(Self { client, reference: &address.0, login: login(address.0.registry()).await })
     }
 
-    pub(crate) async fn push(&self, component: Vec<u8>) -> Result<Artifact, Error> {
-        let (mut config, layer) = WasmConfig::from_raw_component(component.clone(), None)
-            .map_err(|error| Error::Invalid(format!("cannot take this file: {error}")))?;
-        // With the time in it, each push of one file would need a new signature.
-        config.created = std::time::UNIX_EPOCH.into();
-        let pushed = self.client.push(self.reference, &self.login, layer, config, None).await;
-        pushed.map_err(|error| {
-            error.downcast().map_or_else(|other| Error::Invalid(format!("{other:#}")), explain)
-        })?;
+    pub(crate) async fn push(
+        &self,
+        component: Vec<u8>,
+        interfaces: &Interfaces,
+    ) -> Result<Artifact, Error> {
+        let (layers, config, manifest) = wasm::parts(component.clone(), interfaces);
+        let pushed = self.client.push(self.reference, &layers, config, &self.login, Some(manifest));
+        pushed.await.map_err(explain)?;
         // The digest that this gives will be signed, so it must be of what was pushed.
         let artifact = Artifact { component, ..self.manifest().await? };
         artifact.verify(&Address(self.reference.clone()), &crate::Trust::default())

@@ -9,6 +9,7 @@ mod client;
 mod cosign;
 mod error;
 mod kept;
+mod wasm;
 
 use std::path::Path;
 
@@ -16,14 +17,19 @@ pub use address::Address;
 pub use artifact::{Artifact, Trust};
 pub use cosign::PublicKey;
 pub use error::Error;
+pub use wasm::Interfaces;
 
 use crate::client::Registry;
 use crate::kept::Kept;
 
 impl Address {
     /// Uploads a component.
-    pub async fn push(&self, component: Vec<u8>) -> Result<Artifact, Error> {
-        Registry::open(self).await?.push(component).await
+    pub async fn push(
+        &self,
+        component: Vec<u8>,
+        interfaces: &Interfaces,
+    ) -> Result<Artifact, Error> {
+        Registry::open(self).await?.push(component, interfaces).await
     }
 
     /// Downloads a component, and checks it.

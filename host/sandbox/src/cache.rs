@@ -12,7 +12,7 @@ use crate::Profile;
 use crate::context::Context;
 
 /// The version of an entry's layout.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const MAX_SNAPSHOTS: usize = 64;
 
 static BYPASSED: AtomicBool = AtomicBool::new(false);

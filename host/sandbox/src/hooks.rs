@@ -1,5 +1,6 @@
 //! Calls a hook in a fresh instance, and converts between the host's types and the WIT's.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -17,6 +18,7 @@ use crate::Plugin;
 use crate::bindings::{answer_guardrail, extractor, tool_call_guardrail, tool_policy, types};
 use crate::images::Image;
 use crate::limits::{SEGMENT_BYTES, memory_for, time_for};
+use crate::queue;
 use crate::state::State;
 use crate::time_limit::{self, Allowance};
 
@@ -30,7 +32,7 @@ macro_rules! invoke {
         let readable = bytes + if may_ask { $call.conversation.bytes() } else { 0 };
         let allowance = Allowance { time: time_for(options, readable), bytes, monitors: options.monitors };
         // No instance exists while the call is queued.
-        time_limit::run(allowance, async {
+        time_limit::run(allowance, pin!(async {
             loop {
                 let image = $plugin.images.current();
                 let missing = || PluginFault::BadResult("nothing, since it does not export this hook".into());
@@ -51,7 +53,7 @@ macro_rules! invoke {
                     Err(error) => Err(store.data().fault(&error)),
                 };
             }
-        })
+        }))
         .await??
     }};
 }
@@ -84,6 +86,13 @@ impl Input {
 }
 
 impl Plugin {
+    /// Nothing interrupts the trigger, so a long request is left to the sandbox and its queue.
+    fn finds_nothing_in(&self, segments: &[Segment<'_>]) -> bool {
+        let bytes = || segments.iter().map(|it| it.text.len() + SEGMENT_BYTES).sum();
+        let trigger = self.trigger.as_ref().filter(|_| !queue::is_large(bytes()));
+        trigger.is_some_and(|trigger| !trigger.may_match(segments))
+    }
+
     async fn instantiate(
         &self,
         Image { linked, is_snapshot }: &Image,
@@ -115,6 +124,9 @@ impl Redactor for Plugin {
         call: &CallInfo,
         segments: &[Segment<'_>],
     ) -> Result<Vec<Edit>, PluginFault> {
+        if self.finds_nothing_in(segments) {
+            return Ok(Vec::new());
+        }
         let input = Input::of(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
         let (edits, _) = invoke!(self, call, input, redactor.call_redact(&segments));
@@ -129,6 +141,9 @@ impl RequestGuardrail for Plugin {
         call: &CallInfo,
         segments: &[Segment<'_>],
     ) -> Result<Verdict, PluginFault> {
+        if self.finds_nothing_in(segments) {
+            return Ok(Verdict::Allow);
+        }
         let input = Input::of(segments.iter());
         let segments: Vec<_> = segments.iter().map(lower).collect();
         Ok(lift_verdict(invoke!(
@@ -147,7 +162,7 @@ impl AnswerGuardrail for Plugin {
     }
 
     fn reads_restored(&self) -> bool {
-        self.profile.reads_restored
+        self.profile.declared.reads_restored
     }
 
     async fn check_answer(

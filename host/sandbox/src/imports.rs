@@ -31,18 +31,12 @@ impl call::Host for State {
     }
 
     fn declare(&mut self, name: String) -> wasmtime::Result<()> {
-        match name.as_str() {
-            "reads-restored" if self.call.is_none() => self.reads_restored = true,
-            "judges-first" if self.call.is_none() => self.judges_first = true,
-            "judges-messages-alone" if self.call.is_none() => self.judges_messages_alone = true,
-            // Ignoring it would run the plugin in another way than its author relies on.
-            _ => {
-                let problem =
-                    "a declaration that this host does not know, or made outside configure";
-                return Err(PluginFault::BadResult(problem.into()).into());
-            }
+        if self.call.is_none() && self.declared.add(&name).is_some() {
+            return Ok(());
         }
-        Ok(())
+        // Ignoring it would run the plugin in another way than its author relies on.
+        let problem = "a declaration that this host does not know, or made outside configure";
+        Err(PluginFault::BadResult(problem.into()).into())
     }
 }
 

@@ -27,6 +27,7 @@ mod settings;
 mod snapshot;
 mod state;
 mod time_limit;
+mod trigger;
 
 pub use cache::bypass_cache;
 #[doc(hidden)]
@@ -34,4 +35,4 @@ pub use cache::folder as cache_folder;
 pub use error::LoadError;
 pub use options::{HttpGrant, Listener, Note, Options, ReadGrant};
 pub use plugin::Plugin;
-pub use profile::{Description, INTERFACE_VERSION, Profile};
+pub use profile::{Declared, Description, INTERFACE_VERSION, Profile};

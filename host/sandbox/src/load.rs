@@ -43,10 +43,10 @@ pub(crate) fn load(
     if profile.active.iter().any(is_early) && context.client.is_some() {
         return Err(LoadError::NetworkedRedactor);
     }
-    if profile.reads_restored && context.client.is_some() {
+    if profile.declared.reads_restored && context.client.is_some() {
         return Err(LoadError::NetworkedRestored);
     }
-    if profile.judges_first && context.client.is_some() {
+    if profile.declared.judges_first && context.client.is_some() {
         return Err(LoadError::NetworkedFirst);
     }
     Ok((profile, images, context))
@@ -195,9 +195,7 @@ impl Started {
                 LoadError::Start("its reading is not incremental, window or whole".into())
             })?,
             description: self.description.clone(),
-            reads_restored: self.store.data().reads_restored,
-            judges_first: self.store.data().judges_first,
-            judges_messages_alone: self.store.data().judges_messages_alone,
+            declared: self.store.data().declared.clone(),
             no_snapshot: None,
             compile_time: Duration::ZERO,
             configure_time: began.elapsed(),

@@ -9,6 +9,7 @@ use crate::images::Images;
 use crate::load;
 use crate::options::Options;
 use crate::profile::{Description, Profile};
+use crate::trigger::Trigger;
 
 /// A configured component. It implements every trait of [`baluster_chat::hooks`]; call those in
 /// [`Profile::active`].
@@ -16,6 +17,7 @@ pub struct Plugin {
     pub(crate) profile: Profile,
     pub(crate) images: Images,
     pub(crate) context: Arc<Context>,
+    pub(crate) trigger: Option<Trigger>,
 }
 
 impl Plugin {
@@ -34,7 +36,8 @@ impl Plugin {
 
     fn from_bytes(component: &[u8], options: Options, use_cache: bool) -> Result<Self, LoadError> {
         let (profile, images, context) = load::load(component, options, use_cache)?;
-        Ok(Self { profile, images, context })
+        let trigger = profile.declared.trigger.as_deref().map(Trigger::new).transpose()?;
+        Ok(Self { profile, images, context, trigger })
     }
 
     /// Asks a component what it is, without configuring it.

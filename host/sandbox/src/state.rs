@@ -19,6 +19,7 @@ use crate::limits::{MAX_HANDLES, MAX_TRANSFER, Memory};
 use crate::network::Network;
 use crate::options::Note;
 use crate::output::Output;
+use crate::profile::Declared;
 
 pub(crate) struct State {
     context: Arc<Context>,
@@ -27,9 +28,7 @@ pub(crate) struct State {
     /// The paths of the hook's segments, one on each line, if any has one.
     pub(crate) paths: Option<Arc<str>>,
     /// What it has declared while it was being configured.
-    pub(crate) reads_restored: bool,
-    pub(crate) judges_first: bool,
-    pub(crate) judges_messages_alone: bool,
+    pub(crate) declared: Declared,
     /// The block that its hook returns is a question.
     pub(crate) asks: bool,
     /// Its clock and randomness are fixed, or no two snapshots would be alike for the cache.
@@ -58,9 +57,7 @@ impl State {
             context: Arc::clone(context),
             call: None,
             paths: None,
-            reads_restored: false,
-            judges_first: false,
-            judges_messages_alone: false,
+            declared: Declared::default(),
             asks: false,
             repeatable,
             wasi: None,
@@ -80,7 +77,8 @@ impl State {
 
     /// Ends the configuration of this instance.
     pub(crate) fn begin(&mut self, call: &CallInfo, paths: Option<Arc<str>>) {
-        (self.call, self.paths) = (Some(call.clone()), paths);
+        self.call = Some(call.clone());
+        self.paths = paths;
         self.network.open();
     }
 

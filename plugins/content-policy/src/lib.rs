@@ -63,14 +63,7 @@ impl Plugin for ContentPolicy {
     type Settings = Settings;
 
     fn configure(settings: Settings) -> Result<Self, Faults> {
-        // An ASCII boundary keeps the search on the fast automaton when the text is not ASCII.
-        let is_disabled =
-            |rule: &str| settings.disabled_markers.iter().any(|it| it.eq_ignore_ascii_case(rule));
-        let stock =
-            MARKERS.into_iter().filter(|(rule, _)| !is_disabled(rule)).map(|(rule, phrases)| {
-                let phrase = phrases.join("|");
-                (rule.to_owned(), phrase.replace(' ', r"\s+").replace('~', r"(?-u:\b)"))
-            });
+        let stock = stock_markers(&settings);
         let added = indexed("additional_request_patterns", &settings.additional_request_patterns);
         let blocked = indexed("blocked_response_patterns", &settings.blocked_response_patterns);
         let mut faults = Faults::default();
@@ -112,6 +105,24 @@ impl Plugin for ContentPolicy {
         // When it blocks, it redacts all but the latest turn.
         self.settings.injection_mode != Mode::Block
     }
+
+    /// An operator's own patterns may be more than the host takes, so with those there is none.
+    fn trigger(&self) -> Option<String> {
+        let stock = stock_markers(&self.settings).map(|(_, pattern)| pattern);
+        let any_marker = format!("(?i){}", Vec::from_iter(stock).join("|"));
+        self.settings.additional_request_patterns.is_empty().then_some(any_marker)
+    }
+}
+
+/// The rule and the pattern of each stock marker that is in force.
+fn stock_markers(settings: &Settings) -> impl Iterator<Item = (String, String)> {
+    let is_disabled =
+        |rule: &str| settings.disabled_markers.iter().any(|it| it.eq_ignore_ascii_case(rule));
+    MARKERS.into_iter().filter(move |(rule, _)| !is_disabled(rule)).map(|(rule, phrases)| {
+        // An ASCII boundary keeps the search on the fast automaton when the text is not ASCII.
+        let pattern = phrases.join("|").replace(' ', r"\s+").replace('~', r"(?-u:\b)");
+        (rule.to_owned(), pattern)
+    })
 }
 
 impl ContentPolicy {

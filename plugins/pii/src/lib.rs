@@ -98,6 +98,11 @@ impl Plugin for Pii {
     fn judges_messages_alone(&self) -> bool {
         true
     }
+
+    /// Every value has a digit, `@` or `:`, for which an entity or a wide character may stand.
+    fn trigger(&self) -> Option<String> {
+        Some(r"[0-9@:&[:^ascii:]]".into())
+    }
 }
 
 impl Pii {

@@ -60,6 +60,10 @@ impl Plugin for ToolRules {
     fn uses(&self, hook: Hook) -> bool {
         hook == Hook::ToolPolicy || !self.arguments.is_empty() || !self.approved.is_empty()
     }
+
+    fn judges_tools_alone(&self) -> bool {
+        true
+    }
 }
 
 impl ToolPolicy for ToolRules {

@@ -110,6 +110,8 @@ class Lifecycle:
             call.declare("reads-restored")
         if getattr(_plugin, "judges_messages_alone", False):
             call.declare("judges-messages-alone")
+        if _plugin.trigger is not None:
+            call.declare(f"trigger:{_plugin.trigger}")
         return lifecycle.Activation(active, getattr(_plugin, "reading", "whole"))
 
 

@@ -32,6 +32,9 @@ class Plugin(ABC):
     version: ClassVar[str]
     #: A JSON Schema. The host checks the `[settings]` table against it.
     settings_schema: ClassVar[Mapping[str, Any]] = {"additionalProperties": False}
+    #: A regular expression, in the syntax of Rust's `regex` crate, that some text must match for
+    #: `redact` or `check_request` to do anything. The host may skip both on any other request.
+    trigger: str | None = None
 
     @abstractmethod
     def __init__(self, settings: Mapping[str, Any]) -> None:

@@ -14,6 +14,7 @@ use self::Redactor::exports::baluster::plugin::request_redactor;
 use self::RequestGuardrail::exports::baluster::plugin::request_guardrail;
 use self::ToolCallGuardrail::exports::baluster::plugin::tool_call_guardrail;
 use self::ToolPolicy::exports::baluster::plugin::tool_policy;
+use self::base::baluster::plugin::call::declare;
 use self::base::baluster::plugin::types;
 use self::base::exports::baluster::plugin::lifecycle;
 use crate::{
@@ -134,17 +135,20 @@ impl<E: Export> lifecycle::Guest for Component<E> {
         let plugin = E::Plugin::configure(settings).map_err(|faults| faults.0)?;
         let used = E::HOOKS.iter().filter(|hook| plugin.uses(**hook));
         let hooks = used.map(|hook| interface(*hook).into()).collect();
-        if plugin.judges_messages_alone() {
-            base::baluster::plugin::call::declare("judges-messages-alone");
+        let (reading, reads_restored) = E::reading();
+        let traits = [
+            ("judges-messages-alone", plugin.judges_messages_alone()),
+            ("judges-tools-alone", plugin.judges_tools_alone()),
+            ("judges-first", plugin.judges_first()),
+            ("reads-restored", reads_restored),
+        ];
+        for (name, _) in traits.into_iter().filter(|(_, holds)| *holds) {
+            declare(name);
         }
-        if plugin.judges_first() {
-            base::baluster::plugin::call::declare("judges-first");
+        if let Some(pattern) = plugin.trigger() {
+            declare(&format!("trigger:{pattern}"));
         }
         E::configured().with(|configured| drop(configured.set(plugin)));
-        let (reading, reads_restored) = E::reading();
-        if reads_restored {
-            base::baluster::plugin::call::declare("reads-restored");
-        }
         let reading = match reading {
             Reading::Incremental => "incremental",
             Reading::Window => "window",

@@ -34,6 +34,18 @@ pub trait Plugin: Sized + 'static {
     fn judges_first(&self) -> bool {
         false
     }
+
+    /// Whether its [`ToolPolicy`] needs none of the request's text. It then gets no segments.
+    fn judges_tools_alone(&self) -> bool {
+        false
+    }
+
+    /// A regular expression that some segment's text must match for its [`Redactor`] or its
+    /// [`RequestGuardrail`] to do anything. The host may skip both on any other request, so the
+    /// pattern must miss nothing that they would find.
+    fn trigger(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Names a hook in [`Plugin::uses`].

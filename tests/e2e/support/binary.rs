@@ -51,12 +51,17 @@ pub fn finish(command: &mut Command, input: &str) -> Ran {
         .unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran {
         status: output.status.code().unwrap(),
-        stdout: text(output.stdout),
-        stderr: text(output.stderr),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: lasting(output.stderr),
     }
+}
+
+/// Leaves out the notices of compilations, which depend on the machine's speed.
+pub fn lasting(stderr: Vec<u8>) -> String {
+    let stderr = String::from_utf8(stderr).unwrap();
+    stderr.split_inclusive('\n').filter(|it| !it.starts_with("compiling the plugin")).collect()
 }
 
 /// `baluster serve`, until it is dropped.

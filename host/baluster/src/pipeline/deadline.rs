@@ -1,5 +1,6 @@
 //! When a call must be over. Its clock stands still while a monitor runs, since monitoring fails no call.
 
+use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -35,8 +36,11 @@ impl Deadline {
         if now < self.at() { Ok(()) } else { Err(Error::Timeout(self.timeout)) }
     }
 
-    /// Runs `work` until the deadline passes.
-    pub(crate) async fn bound<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+    /// Runs `work` until the deadline passes. It stays where it is, since it may be large.
+    pub(crate) async fn bound<T>(
+        &self,
+        work: Pin<&mut impl Future<Output = T>>,
+    ) -> Result<T, Error> {
         let passed = async {
             loop {
                 sleep_until(self.at()).await;

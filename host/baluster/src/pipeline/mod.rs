@@ -14,12 +14,14 @@ mod reply;
 mod spend;
 mod telemetry;
 
+use std::pin::pin;
 use std::sync::{Arc, Once};
 
 use arc_swap::ArcSwap;
 use baluster_chat::wire::{Body, Call, Errand, Provider, Reply};
 use baluster_chat::{Adjustment, Error};
 use baluster_guard::{Options, Policy, Session, Stream};
+use futures_util::future::BoxFuture;
 use sha2::{Digest, Sha256};
 
 use self::account::Account;
@@ -83,12 +85,18 @@ impl Pipeline {
     }
 
     /// Runs a call, and ends it. A stream is ended by its [`Relay`] instead.
-    pub(crate) async fn send(
-        &self,
-        mut call: Call,
-        name: &Arc<str>,
-        record: &Record,
-    ) -> Result<Reply, Error> {
+    ///
+    /// Boxed, since the body of an `async fn` is compiled again in each crate that awaits it.
+    pub(crate) fn send<'a>(
+        &'a self,
+        call: Call,
+        name: &'a Arc<str>,
+        record: &'a Record,
+    ) -> BoxFuture<'a, Result<Reply, Error>> {
+        Box::pin(self.run(call, name, record))
+    }
+
+    async fn run(&self, mut call: Call, name: &Arc<str>, record: &Record) -> Result<Reply, Error> {
         self.claim(&mut call, name, record);
         let api = call.api;
         let lease = call.prepared.lease.clone();
@@ -105,7 +113,7 @@ impl Pipeline {
             sent: None,
         });
 
-        let opened = deadline.bound(self.open(call, record, &deadline, &mut account)).await;
+        let opened = deadline.bound(pin!(self.open(call, record, &deadline, &mut account))).await;
         match opened.flatten() {
             Ok((mut reply, session)) => {
                 match reply.body {
@@ -151,13 +159,13 @@ impl Pipeline {
         let answered = self.ask(call, record, account).await;
         let mut reply = match account.note_reply(api, answered).await {
             Ok(reply) => reply,
-            Err(error) => return Err(session.error(api, error).await),
+            Err(error) => return Err(Box::pin(session.error(api, error)).await),
         };
 
         // Last, so that a blocked answer is still metered, and a cached one is inspected again.
         if let Body::Whole(answer) = &mut reply.body {
             if api.is_in_pieces(answer) {
-                session = Stream::new(session, api).inspect_as_event(answer).await?;
+                session = Box::pin(Stream::new(session, api).inspect_as_event(answer)).await?;
             } else {
                 session.answer(api, answer, operation.writes_an_answer()).await?;
             }

@@ -1,6 +1,6 @@
 //! The one task that drives a stream: from the provider, through the guard, into a channel.
 
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -70,10 +70,13 @@ impl Relay {
 
     async fn run(mut self, mut source: Source, sender: Sender<Message>) {
         let deadline = Arc::clone(&self.deadline);
-        let stop = tokio::select! {
-            biased;
-            stop = deadline.bound(self.relay(&mut source, &sender)) => stop.unwrap_or_else(Stop::Failed),
-            () = sender.closed() => Stop::ReaderLeft,
+        let stop = {
+            let relaying = pin!(self.relay(&mut source, &sender));
+            tokio::select! {
+                biased;
+                stop = deadline.bound(relaying) => stop.unwrap_or_else(Stop::Failed),
+                () = sender.closed() => Stop::ReaderLeft,
+            }
         };
         let Self { api, mut account, guard, replier, .. } = self;
         drop(guard);

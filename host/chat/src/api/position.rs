@@ -9,7 +9,8 @@ pub type Change = (usize, Json);
 /// Replaces values of the document that the positions were read from.
 pub fn write_back(document: &mut Json, mut changes: Vec<Change>) {
     changes.sort_by_key(|(position, _)| *position);
-    Writer { changes: changes.into_iter().peekable(), next: 0 }.visit(document);
+    changes.reverse();
+    Writer { changes, next: 0 }.visit(document);
 }
 
 /// The way down to one value. Unlike a position, it outlasts changes elsewhere in the document.
@@ -76,8 +77,8 @@ pub(super) fn count_inside(value: &Json) -> usize {
 }
 
 struct Writer {
-    /// The changes that are still to be made, by rising position.
-    changes: std::iter::Peekable<std::vec::IntoIter<Change>>,
+    /// The changes that are still to be made, with the next one last.
+    changes: Vec<Change>,
     next: usize,
 }
 
@@ -86,14 +87,16 @@ impl Writer {
         let position = self.next;
         self.next += 1;
         // A change inside a value that has been replaced must not hold up the rest.
-        while self.changes.next_if(|(at, _)| *at < position).is_some() {}
-        if let Some((_, replacement)) = self.changes.next_if(|(at, _)| *at == position) {
+        while self.changes.last().is_some_and(|(at, _)| *at < position) {
+            self.changes.pop();
+        }
+        if let Some((_, replacement)) = self.changes.pop_if(|(at, _)| *at == position) {
             self.next += count_inside(value);
             *value = replacement;
             return;
         }
         match value {
-            _ if self.changes.peek().is_none() => {}
+            _ if self.changes.is_empty() => {}
             Json::Array(items) => items.iter_mut().for_each(|item| self.visit(item)),
             Json::Object(members) => members.iter_mut().for_each(|(_, value)| self.visit(value)),
             _ => {}

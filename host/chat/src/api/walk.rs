@@ -120,6 +120,10 @@ impl Walk {
             if matches!(rule.class, Class::Unknown) {
                 rule.class = classify_unknown(&field);
             }
+            if holds_nothing(rule, value) {
+                self.next_position += 1;
+                continue;
+            }
             if !self.is_event {
                 rule.streaming = Streaming::Whole;
             }
@@ -294,17 +298,30 @@ impl<'a> Around<'a> {
     }
 }
 
+/// Whether a member is a number or an id, as most of an event's are. It saves a step down.
+fn holds_nothing(rule: Rule, value: &Json) -> bool {
+    match (rule.class, value) {
+        (Class::Data | Class::Copy, _) => false,
+        (_, Json::Number(_)) => true,
+        (Class::Structure, Json::String(text)) => !rule.unread && !is_sentence(text),
+        _ => false,
+    }
+}
+
 /// Whatever the vendor, a signature must not change, and data beside a media type is a file.
 fn classify_unknown(field: &Field<'_>) -> Class {
     let Field { key, value, holder, .. } = field;
+    let Some(text) = value.as_str() else { return Class::Unknown };
     let is_seal = ["signature", "Signature", "_opaque"].iter().any(|end| key.ends_with(end))
         || key.starts_with("encrypted_");
     let has_media_type =
         || ["media_type", "mime_type", "mimeType"].iter().any(|key| !holder[*key].is_null());
-    match value.as_str() {
-        Some(text) if is_seal && text.len() >= 20 && is_base64(text) => Class::Structure,
-        Some(text) if *key == "data" && has_media_type() && is_base64(text) => Class::Media,
-        _ => Class::Unknown,
+    if is_seal && text.len() >= 20 && is_base64(text) {
+        Class::Structure
+    } else if *key == "data" && has_media_type() && is_base64(text) {
+        Class::Media
+    } else {
+        Class::Unknown
     }
 }
 
@@ -312,7 +329,7 @@ fn classify_unknown(field: &Field<'_>) -> Class {
 fn unknown_reasoning(field: &Field<'_>) -> Rule {
     match field.key {
         "text" | "thinking" | "summary" | "content" | "reasoning"
-            if field.value.as_str().is_some() && field.is_signed() =>
+            if field.value.is_string() && field.is_signed() =>
         {
             Rule::UNKNOWN.of(Kind::SignedReasoning)
         }

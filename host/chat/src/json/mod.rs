@@ -50,16 +50,11 @@ impl Json {
 
     /// Appends the compact form.
     pub fn write(&self, out: &mut String) {
-        let quoted = |text: &Text, out: &mut String| {
-            out.push('"');
-            out.push_str(text.spelling());
-            out.push('"');
-        };
         match self {
             Self::Null => out.push_str("null"),
             Self::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
             Self::Number(number) => out.push_str(number.spelling()),
-            Self::String(text) => quoted(text, out),
+            Self::String(text) => text.write_quoted(out),
             Self::Array(items) => {
                 out.push('[');
                 for (at, item) in items.iter().enumerate() {
@@ -76,7 +71,7 @@ impl Json {
                     if at > 0 {
                         out.push(',');
                     }
-                    quoted(key, out);
+                    key.write_quoted(out);
                     out.push(':');
                     value.write(out);
                 }
@@ -114,6 +109,12 @@ impl Json {
     /// Whether this is `true`.
     pub fn is_true(&self) -> bool {
         matches!(self, Self::Bool(true))
+    }
+
+    /// Whether this is a string.
+    #[inline]
+    pub fn is_string(&self) -> bool {
+        matches!(self, Self::String(_))
     }
 
     /// Whether this is an object.

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::text::needs_escape;
 use super::{Json, Text};
 
 /// The deepest nesting of arrays and objects.
@@ -59,7 +58,7 @@ impl<'a> Parser<'a> {
         match self.peek() {
             Some(b'{' | b'[') if depth == MAX_DEPTH => Err(ParseError::TooDeep),
             Some(b'{') => self.object(depth + 1),
-            Some(b'[') => self.list(b']', 0, |parser| parser.value(depth + 1)).map(Json::Array),
+            Some(b'[') => self.list(b']', 2, |parser| parser.value(depth + 1)).map(Json::Array),
             Some(b'"') => self.string().map(Json::String),
             Some(b't') => self.word("true", Json::Bool(true)),
             Some(b'f') => self.word("false", Json::Bool(false)),
@@ -70,7 +69,7 @@ impl<'a> Parser<'a> {
 
     fn object(&mut self, depth: usize) -> Result<Json, ParseError> {
         // An event has more members than a list first makes room for.
-        let room = if depth == 1 { 8 } else { 0 };
+        let room = if depth == 1 { 8 } else { 4 };
         let members = self.list(b'}', room, |parser| {
             if parser.peek() != Some(b'"') {
                 return Err(parser.syntax());
@@ -96,7 +95,7 @@ impl<'a> Parser<'a> {
         mut item: impl FnMut(&mut Self) -> Result<T, ParseError>,
     ) -> Result<Vec<T>, ParseError> {
         self.at += 1;
-        let mut items = Vec::with_capacity(room);
+        let mut items = Vec::with_capacity(if self.peek() == Some(close) { 0 } else { room });
         while self.peek() != Some(close) {
             if !items.is_empty() && !self.take(b",") {
                 return Err(self.syntax());
@@ -107,15 +106,19 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
+    #[inline]
     fn string(&mut self) -> Result<Text, ParseError> {
         let start = self.at + 1;
-        let mut has_escapes = false;
         // Most strings are keys and ids, which end before a vector search has begun.
-        let is_plain = |byte: &&u8| !needs_escape(**byte);
-        self.at = start + self.bytes[start..].iter().take(24).take_while(is_plain).count();
+        self.at = start + plain_start(&self.bytes[start..]);
         if self.take(b"\"") {
             return Ok(self.text(start..self.at - 1, false));
         }
+        self.rest_of_string(start)
+    }
+
+    fn rest_of_string(&mut self, start: usize) -> Result<Text, ParseError> {
+        let mut has_escapes = false;
         loop {
             let rest = &self.bytes[self.at..];
             self.at += memchr::memchr2(b'"', b'\\', rest).ok_or(ParseError::Syntax(start))?;
@@ -165,20 +168,26 @@ impl<'a> Parser<'a> {
         Ok(value)
     }
 
-    fn take(&mut self, any_of: &[u8]) -> bool {
+    #[inline]
+    fn take<const N: usize>(&mut self, any_of: &[u8; N]) -> bool {
         let found = self.bytes.get(self.at).is_some_and(|byte| any_of.contains(byte));
         self.at += usize::from(found);
         found
     }
 
     /// The next byte after any white space.
+    #[inline]
     fn peek(&mut self) -> Option<u8> {
-        while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.bytes.get(self.at) {
+        loop {
+            let byte = *self.bytes.get(self.at)?;
+            if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') {
+                return Some(byte);
+            }
             self.at += 1;
         }
-        self.bytes.get(self.at).copied()
     }
 
+    #[inline]
     fn text(&self, span: Range<usize>, has_escapes: bool) -> Text {
         Text::within(self.source, span, has_escapes)
     }
@@ -186,6 +195,26 @@ impl<'a> Parser<'a> {
     fn syntax(&self) -> ParseError {
         ParseError::Syntax(self.at)
     }
+}
+
+/// How many of the first few bytes are surely no quote, backslash or control character. It reads
+/// eight at a time.
+#[inline]
+fn plain_start(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // The lowest mark is on the first byte below the limit. A borrow may add false ones above it.
+    let below =
+        |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+    let mut length = 0;
+    for word in bytes.as_chunks().0.iter().take(4).map(|word| u64::from_le_bytes(*word)) {
+        let marks = below(word, b' ') | equal(word, b'"') | equal(word, b'\\');
+        if marks != 0 {
+            return length + marks.trailing_zeros() as usize / 8;
+        }
+        length += 8;
+    }
+    length
 }
 
 fn repeats_a_key(members: &[(Text, Json)]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 use std::ops::{Deref, Range};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrayvec::ArrayString;
 
@@ -23,8 +23,9 @@ enum Storage {
 struct Shared {
     source: Arc<String>,
     span: Range<usize>,
-    /// Absent when the spelling has no escape, and so is the text.
-    decoded: Option<Arc<String>>,
+    /// Absent when the spelling has no escape, and so is the text. Most of a history is passed on
+    /// unread, so it is decoded when somebody asks.
+    decoded: Option<Arc<OnceLock<String>>>,
 }
 
 /// Replaces a byte range of some decoded text.
@@ -59,33 +60,28 @@ impl Text {
         if !has_escapes && let Ok(short) = ArrayString::from(spelling) {
             return Self(Storage::Short(short));
         }
-        let decoded = has_escapes.then(|| Arc::new(unescape(spelling)));
+        let decoded = has_escapes.then(Arc::default);
         Self(Storage::Shared(Shared { source: Arc::clone(source), span, decoded }))
     }
 
     pub(super) fn from_spelling(spelling: String) -> Self {
-        let decoded = spelling.contains('\\').then(|| unescape(&spelling));
-        Self::owning(spelling, decoded)
-    }
-
-    fn owning(spelling: String, decoded: Option<String>) -> Self {
-        let (span, decoded) = (0..spelling.len(), decoded.map(Arc::new));
-        Self(Storage::Shared(Shared { source: Arc::new(spelling), span, decoded }))
-    }
-
-    /// The decoded text, if it differs from the spelling.
-    #[inline]
-    fn decoded(&self) -> Option<&str> {
-        match &self.0 {
-            Storage::Shared(Shared { decoded: Some(decoded), .. }) => Some(decoded),
-            _ => None,
-        }
+        let decoded = memchr::memchr(b'\\', spelling.as_bytes()).map(|_| Arc::default());
+        Self(Storage::Shared(Shared { span: 0..spelling.len(), source: spelling.into(), decoded }))
     }
 
     /// The decoded text.
     #[inline]
     pub fn as_str(&self) -> &str {
-        self.decoded().unwrap_or_else(|| self.spelling())
+        match &self.0 {
+            Storage::Short(text) => text,
+            Storage::Shared(shared) => shared.as_str(),
+        }
+    }
+
+    /// Whether it is empty, which takes no decoding.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.spelling().is_empty()
     }
 
     /// What stands between the quotes.
@@ -97,18 +93,19 @@ impl Text {
         }
     }
 
+    #[inline]
+    pub(super) fn write_quoted(&self, out: &mut String) {
+        out.push('"');
+        out.push_str(self.spelling());
+        out.push('"');
+    }
+
     /// Applies sorted splices that do not overlap. Everything else keeps its spelling.
     pub fn splice(&mut self, splices: &[Splice]) {
         if splices.is_empty() {
             return;
         }
-        let spelling = Splice::apply(self.spelling(), &self.respell(splices));
-        // A deletion could join two halves of a surrogate pair, which then decode as one character.
-        let deletes = splices.iter().any(|splice| splice.replacement.is_empty());
-        *self = match self.decoded().filter(|_| !deletes) {
-            Some(decoded) => Self::owning(spelling, Some(Splice::apply(decoded, splices))),
-            None => Self::from_spelling(spelling),
-        };
+        *self = Self::from_spelling(Splice::apply(self.spelling(), &self.respell(splices)));
     }
 
     /// The same splices, as they apply to the spelling.
@@ -141,9 +138,10 @@ impl Text {
             Storage::Shared(whole) if whole.span == (0..whole.source.len()) => whole,
             Storage::Shared(part) => Shared::copy_of(&part.source[part.span], part.decoded),
         };
-        if own.decoded.is_some() || other.decoded().is_some() {
-            let decoded = own.decoded.get_or_insert_with(|| Arc::new((*own.source).clone()));
-            Arc::make_mut(decoded).push_str(other);
+        if own.decoded.is_some() || other.len() != other.spelling().len() {
+            let earlier = own.decoded.take().and_then(|it| Arc::unwrap_or_clone(it).into_inner());
+            let decoded = earlier.unwrap_or_else(|| unescape(&own.source)) + other.as_str();
+            own.decoded = Some(Arc::new(decoded.into()));
         }
         Arc::make_mut(&mut own.source).push_str(other.spelling());
         own.span = 0..own.source.len();
@@ -152,8 +150,13 @@ impl Text {
 }
 
 impl Shared {
-    fn copy_of(spelling: &str, decoded: Option<Arc<String>>) -> Self {
+    fn copy_of(spelling: &str, decoded: Option<Arc<OnceLock<String>>>) -> Self {
         Self { source: Arc::new(spelling.to_owned()), span: 0..spelling.len(), decoded }
+    }
+
+    fn as_str(&self) -> &str {
+        let spelling = &self.source[self.span.clone()];
+        self.decoded.as_ref().map_or(spelling, |it| it.get_or_init(|| unescape(spelling)))
     }
 }
 
@@ -189,7 +192,7 @@ fn unescape(mut spelling: &str) -> String {
 }
 
 #[inline]
-pub(super) fn needs_escape(byte: u8) -> bool {
+fn needs_escape(byte: u8) -> bool {
     matches!(byte, ..0x20 | b'"' | b'\\')
 }
 
@@ -223,9 +226,7 @@ impl From<&str> for Text {
         {
             return Self(Storage::Short(short));
         }
-        let spelling = escape(text);
-        let decoded = (spelling.len() != text.len()).then(|| text.to_owned());
-        Self::owning(spelling, decoded)
+        Self::from_spelling(escape(text))
     }
 }
 

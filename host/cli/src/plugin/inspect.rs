@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use baluster::PluginSummary;
+use baluster_guard::loading::announced;
 use baluster_sandbox::{Description, Plugin};
 use serde_json::Value;
 
@@ -21,7 +22,7 @@ pub(crate) struct Inspect {
 pub(super) async fn run(inspect: &Inspect) -> anyhow::Result<ExitCode> {
     let subject = Subject::find(&inspect.file)?;
     let manifest = inspect.manifest.enter()?;
-    let description = Plugin::describe(subject.bytes.clone())
+    let description = announced(&inspect.file, Plugin::describe(subject.bytes.clone()))
         .await
         .map_err(|error| anyhow!("{}: {error}", inspect.file))?;
     let Description { name, version, digest, exported, imports, settings_schema, .. } =

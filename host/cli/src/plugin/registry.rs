@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, bail};
-use baluster_registry::{Address, Artifact, PublicKey, Trust};
+use baluster_guard::loading::announced;
+use baluster_registry::{Address, Artifact, Interfaces, PublicKey, Trust};
 use baluster_sandbox::Plugin;
 
 use super::subject::Subject;
@@ -36,9 +37,15 @@ pub(crate) struct Pull {
 
 pub(super) async fn push(Push { file, address }: &Push) -> anyhow::Result<ExitCode> {
     let bytes = Subject::find(file)?.bytes;
-    Plugin::describe(bytes.clone()).await.map_err(|error| anyhow!("{file}: {error}"))?;
-    let artifact =
-        address.push(bytes.into()).await.map_err(|error| anyhow!("{address} {error}"))?;
+    let described = announced(file, Plugin::describe(bytes.clone())).await;
+    let described = described.map_err(|error| anyhow!("{file}: {error}"))?;
+    let names = described.exported.iter().map(|hook| hook.as_str()).chain(["lifecycle"]);
+    let exports = names.map(|name| format!("baluster:plugin/{name}@{}", described.interface));
+    let interfaces = Interfaces { exports: exports.collect(), imports: described.imports };
+    let artifact = address
+        .push(bytes.into(), &interfaces)
+        .await
+        .map_err(|error| anyhow!("{address} {error}"))?;
     report(address, &artifact)
 }
 

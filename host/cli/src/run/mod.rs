@@ -38,6 +38,7 @@ use self::summary::Summary;
 use self::tunnel::Tunnels;
 use self::variables::Variables;
 use crate::deployment::Source;
+use crate::notices::Notices;
 use crate::telemetry::Telemetry;
 
 #[derive(clap::Args)]
@@ -91,6 +92,7 @@ pub(crate) async fn run(
     tokio::spawn(proxy.serve(proxy_listener));
     let _watcher = baluster.watch();
     let (stop, stopped) = oneshot::channel::<()>();
+    Notices::end();
     let program = tokio::task::spawn_blocking(move || {
         let _stop = stop;
         program::run(command)

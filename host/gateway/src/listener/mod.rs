@@ -11,17 +11,16 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::body::Body;
 use axum::response::Response;
+use futures_util::future::BoxFuture;
 use http::header::HOST;
 use http::{HeaderValue, Request, StatusCode, Version};
 use hyper::body::Incoming;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::sync::Semaphore;
@@ -38,6 +37,9 @@ use crate::tls::Tls;
 const MAX_HEADERS: usize = 64 << 10;
 /// The most requests that one connection of HTTP/2 has open.
 const MAX_STREAMS: u32 = 100;
+
+type Answering = BoxFuture<'static, Response>;
+type Routes = Arc<dyn Fn(Request<Body>) -> Answering + Send + Sync>;
 
 /// A connection, with or without TLS.
 trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -60,7 +62,7 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 /// Serves routes on a socket.
 pub struct Server {
     listener: TcpListener,
-    routes: Router,
+    routes: Routes,
     connections: Connections,
     /// The streams that connections of HTTP/2 may have beyond their first, as many as connections.
     spare_streams: Arc<Semaphore>,
@@ -75,10 +77,11 @@ impl Server {
     /// A further connection takes the place of the one that has been idle longest.
     pub fn new(
         listener: TcpListener,
-        routes: Router,
+        routes: impl Fn(Request<Body>) -> Answering + Send + Sync + 'static,
         max_connections: usize,
         patience: Duration,
     ) -> Self {
+        let routes = Arc::new(routes);
         let connections = Connections::new(max_connections);
         let spare_streams = Arc::new(Semaphore::new(max_connections));
         Self { listener, routes, connections, spare_streams, patience, tls: None, graceful: None }
@@ -111,7 +114,7 @@ impl Server {
         _ = stream.set_nodelay(true);
         let activity = Activity::default();
         let carried = activity.clone();
-        let routes = TowerToHyperService::new(self.routes.clone());
+        let routes = Arc::clone(&self.routes);
         let streams = Streams::new();
         let (counted, spare) = (streams.clone(), Arc::clone(&self.spare_streams));
         let service = service_fn(move |mut request: Request<Incoming>| {
@@ -162,14 +165,14 @@ fn protocols(patience: Duration) -> auto::Builder<TokioExecutor> {
 }
 
 async fn respond_to(
-    routes: TowerToHyperService<Router>,
+    routes: Routes,
     mut request: Request<Body>,
     streams: Streams,
     spare: Arc<Semaphore>,
 ) -> Result<Response, Infallible> {
     if request.version() != Version::HTTP_2 {
         streams.exempt();
-        return routes.call(request).await;
+        return Ok(routes(request).await);
     }
     let Some(stream) = streams.open(&spare) else {
         let problem = "the gateway has as many requests open as max_connections allows; try again";
@@ -179,5 +182,5 @@ async fn respond_to(
     if let Some(Ok(host)) = request.uri().authority().map(|it| HeaderValue::try_from(it.as_str())) {
         request.headers_mut().insert(HOST, host);
     }
-    Ok(routes.call(request).await?.map(|body| stream.watch(body)))
+    Ok(routes(request).await.map(|body| stream.watch(body)))
 }

@@ -6,7 +6,7 @@ mod calls;
 
 use std::collections::HashMap;
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::response::Response;
 use baluster::hooks::{Decision, OfferedTool, Segment};
 use baluster::{Block, Checked, Error, Record, Role, Sample};
@@ -20,7 +20,7 @@ use crate::{Gateway, respond};
 /// Each text of an answer is rehearsed on its own, so their number is bounded.
 const MAX_CHOICES: usize = 128;
 
-pub(crate) async fn handle(State(gateway): State<Gateway>, request: Request) -> Response {
+pub(crate) async fn handle(gateway: &Gateway, request: Request) -> Response {
     let record = gateway.0.baluster.open_record("litellm");
     let response = async {
         let admitted = gateway.admit(request, &record).await?;

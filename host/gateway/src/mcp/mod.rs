@@ -4,7 +4,7 @@ mod reply;
 
 use std::sync::Arc;
 
-use axum::extract::{Path, Request, State};
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use baluster::{Caller, Error, Record};
 use baluster_chat::json::Json;
@@ -22,13 +22,9 @@ const SESSION: &str = "mcp-session-id";
 /// Keeps a caller's users apart.
 const USER: &str = "x-baluster-session";
 
-pub(crate) async fn handle(
-    State(gateway): State<Gateway>,
-    Path(name): Path<String>,
-    request: Request,
-) -> Response {
+pub(crate) async fn handle(gateway: &Gateway, name: String, request: Request) -> Response {
     let record = gateway.0.baluster.open_record("mcp");
-    let route = Route { gateway: &gateway, name: &name, record: &record };
+    let route = Route { gateway, name: &name, record: &record };
     let handled = match *request.method() {
         Method::POST => route.post(request).await,
         _ => route.get_or_delete(request).await,

@@ -44,7 +44,7 @@ pub async fn request(session: &mut Session, mut call: Call) -> Result<Checked, E
 async fn run(session: &mut Session, sample: &Sample, checked: &mut Checked) -> Result<(), Error> {
     let mut request = SampleRequest::new(sample)?;
     if sample.is_answer && sample.history.is_empty() {
-        session.show_unguarded(&request)?;
+        session.show_unguarded(&request);
     } else {
         let passages = Vec::from_iter(session.inspect(&mut request).await?.into_passages());
         let (history, first_text) = request.history(&passages);

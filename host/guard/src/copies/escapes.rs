@@ -138,12 +138,26 @@ static KEPT: [u8; 256] = {
     kept
 };
 
+/// So many bytes are ruled out at once.
+const BLOCK: usize = 16;
+
+/// It has no branch, so a block takes a few vector instructions.
+fn may_hold_quoting(block: &[u8; BLOCK]) -> bool {
+    let is_near = |byte: u8| {
+        let is_markup = (byte.wrapping_sub(b'"') < 6) | (byte.wrapping_sub(b';') < 4);
+        is_markup | (byte < b' ') | (byte | 0x20 == b'|') | (byte == b'`')
+    };
+    block.iter().fold(0, |any, byte| any | u8::from(is_near(*byte))) != 0
+}
+
 /// For each byte that [`unquoted`] leaves out, how many it has kept before.
 pub(super) fn gaps(text: &[u8]) -> Vec<usize> {
     let mut gaps = Vec::new();
-    for (at, byte) in text.iter().enumerate() {
-        if KEPT[usize::from(*byte)] == 0 {
-            gaps.push(at - gaps.len());
+    for (number, block) in text.chunks(BLOCK).enumerate() {
+        if block.as_array().is_none_or(may_hold_quoting) {
+            for (at, byte) in (number * BLOCK..).zip(block) {
+                gaps.extend(is_quoting(*byte).then_some(at - gaps.len()));
+            }
         }
     }
     gaps
@@ -151,12 +165,19 @@ pub(super) fn gaps(text: &[u8]) -> Vec<usize> {
 
 /// A text without its [quoting](is_quoting), in which `a$b` and `a\$b` are the same.
 pub(super) fn unquoted(text: &[u8]) -> Vec<u8> {
-    // Every text of a request passes here, and a loop with no branch is several times as fast.
     let mut bytes = vec![0; text.len()];
     let mut length = 0;
-    for byte in text {
-        bytes[length] = *byte;
-        length += usize::from(KEPT[usize::from(*byte)]);
+    for block in text.chunks(BLOCK) {
+        if let Some(plain) = block.as_array().filter(|block| !may_hold_quoting(block)) {
+            bytes[length..][..BLOCK].copy_from_slice(plain);
+            length += BLOCK;
+            continue;
+        }
+        // Source code is full of quoting, and a branch for each byte would often be mispredicted.
+        for byte in block {
+            bytes[length] = *byte;
+            length += usize::from(KEPT[usize::from(*byte)]);
+        }
     }
     bytes.truncate(length);
     bytes
@@ -165,6 +186,17 @@ pub(super) fn unquoted(text: &[u8]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_quoting_byte_is_left_out_wherever_it_stands() {
+        for (byte, at) in (0..=u8::MAX).flat_map(|byte| [3, BLOCK + 1].map(|at| (byte, at))) {
+            let mut text = [b'a'; BLOCK + 4];
+            text[at] = byte;
+            let left_out = Vec::from_iter(is_quoting(byte).then_some(at));
+            assert_eq!(unquoted(&text).len(), text.len() - left_out.len());
+            assert_eq!(gaps(&text), left_out);
+        }
+    }
 
     #[test]
     fn each_decoded_byte_leads_back_to_its_spelling() {

@@ -27,11 +27,13 @@ pub(super) struct Forms {
     /// With no quoting. If the value itself is distinctive, it comes first.
     pub(super) distinctive: Vec<(Vec<u8>, Fit)>,
     pub(super) weak: Vec<String>,
+    /// The distinctive forms are left out, since their fingerprints are known.
+    is_remembered: bool,
 }
 
 impl Forms {
-    pub(super) fn of(value: &str) -> Self {
-        let mut forms = Self::default();
+    pub(super) fn of(value: &str, is_remembered: bool) -> Self {
+        let mut forms = Self { is_remembered, ..Self::default() };
         forms.add_whole(value);
         let unescaped =
             Decoded::of(value.as_bytes()).and_then(|it| String::from_utf8(it.bytes).ok());
@@ -75,11 +77,15 @@ impl Forms {
     /// A value is spelled in three ways, by where it starts in what was encoded. The characters
     /// that it shares with its neighbours are left out.
     fn add_encoded(&mut self, value: &[u8]) {
+        if self.is_remembered {
+            return;
+        }
+        let padded = [&[0; 2], value].concat();
         for offset in 0..3 {
-            let encoded = STANDARD_NO_PAD.encode([&[0; 2][..offset], value].concat());
+            let encoded = STANDARD_NO_PAD.encode(&padded[2 - offset..]);
             let own = &encoded[(offset * 8).div_ceil(6)..(offset + value.len()) * 8 / 6];
             self.add_distinctive(own.as_bytes(), Fit::Encoded);
-            if own.contains(['+', '/']) {
+            if own.bytes().any(|byte| matches!(byte, b'+' | b'/')) {
                 let for_urls = own.replace('+', "-").replace('/', "_");
                 self.add_distinctive(for_urls.as_bytes(), Fit::Encoded);
             }
@@ -87,6 +93,9 @@ impl Forms {
     }
 
     fn add_distinctive(&mut self, form: &[u8], fit: Fit) {
+        if self.is_remembered {
+            return;
+        }
         if form.len() <= LONGEST {
             return self.distinctive.push((form.into(), fit));
         }
@@ -105,6 +114,9 @@ fn is_telling(part: &str) -> bool {
 }
 
 fn from_base64(value: &str) -> Option<String> {
+    if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_=".contains(&byte)) {
+        return None;
+    }
     let standard = value.trim_end_matches('=').replace('-', "+").replace('_', "/");
     let text = String::from_utf8(STANDARD_NO_PAD.decode(standard).ok()?).ok()?;
     let text = text.trim_end();

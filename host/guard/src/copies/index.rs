@@ -1,12 +1,14 @@
 //! A set of fingerprinted values, searched in time that grows with the text and not with the set.
 
-use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use baluster_chat::Error;
+use foldhash::HashMap;
+use smallvec::SmallVec;
 
+use super::filter::Filter;
 use super::forms::Fit;
-use super::prints::{Key, Value, ValueId};
+use super::prints::{Key, Value, ValueId, Window};
 use super::strength::SHORTEST;
 
 /// A search may try so many lengths for each byte of its text.
@@ -20,15 +22,21 @@ pub(crate) struct Index {
     values: Vec<Value>,
     by_id: HashMap<ValueId, usize>,
     by_digest: HashMap<u64, (ValueId, Fit)>,
-    /// Each head with the lengths of the forms that start so.
-    lengths: BTreeSet<(u32, u16)>,
+    /// For each head, the lengths of the forms that start so, rising.
+    lengths: HashMap<u32, SmallVec<[u16; 8]>>,
     heads: Filter,
     ends: Filter,
+    /// The sum of the values' ids, which tells one set of them from another.
+    checksum: u64,
 }
 
 impl Index {
     pub(crate) fn len(&self) -> usize {
         self.values.len()
+    }
+
+    pub(crate) fn checksum(&self) -> u64 {
+        self.checksum
     }
 
     pub(crate) fn get(&self, id: ValueId) -> Option<&Value> {
@@ -53,10 +61,14 @@ impl Index {
         self.reserve(value.prints.len());
         for print in &value.prints {
             self.by_digest.entry(print.digest).or_insert((value.id, print.fit));
-            self.lengths.insert((print.head, print.length));
+            let lengths = self.lengths.entry(print.head).or_default();
+            if let Err(at) = lengths.binary_search(&print.length) {
+                lengths.insert(at, print.length);
+            }
             self.heads.add(print.head);
             self.ends.add(print.ends);
         }
+        self.checksum = self.checksum.wrapping_add(value.id);
         self.by_id.insert(value.id, self.values.len());
         self.values.push(value);
     }
@@ -85,12 +97,10 @@ impl Index {
             return Ok(());
         }
         let mut tries_left = (text.len() + 4096) * TRIES_PER_BYTE;
-        for (start, window) in text.windows(SHORTEST).enumerate() {
-            let head = key.head(window);
-            if !self.heads.may_have(head) {
-                continue;
-            }
-            for (_, length) in self.lengths.range((head, 0)..=(head, u16::MAX)) {
+        let mut from = 0;
+        while let Some((start, head)) = self.next_head(key, text, from) {
+            from = start + 1;
+            for length in self.lengths.get(&head).into_iter().flatten() {
                 let range = start..start + usize::from(*length);
                 let form = text.get(range.clone()).filter(|form| form.len() >= SHORTEST);
                 let Some(form) = form else { continue };
@@ -104,42 +114,23 @@ impl Index {
         }
         Ok(())
     }
+
+    /// The next offset at which a form may start, and the head there. Every byte of a request
+    /// passes this loop, which is kept apart so that it runs in registers.
+    #[inline(never)]
+    fn next_head(&self, key: &Key, text: &[u8], from: usize) -> Option<(usize, u32)> {
+        let (first, rest) = text[from..].split_at_checked(SHORTEST - 1)?;
+        let mut window = first.iter().fold(Window::default(), |window, byte| window.push(*byte));
+        let skipped = rest.iter().position(|byte| {
+            window = window.push(*byte);
+            self.heads.may_have(key.head(window))
+        })?;
+        Some((from + skipped, key.head(window)))
+    }
 }
 
 fn too_repetitive() -> Error {
     Error::TooLarge(
         "the request repeats the start of a masked value too often; send less of it".into(),
     )
-}
-
-/// A Bloom filter in which each hash sets four bits of one word.
-#[derive(Default)]
-struct Filter(Vec<u64>);
-
-impl Filter {
-    const HASHES_PER_WORD: usize = 4;
-
-    fn new(hashes: usize) -> Self {
-        Self(vec![0; (hashes / Self::HASHES_PER_WORD + 64).next_power_of_two()])
-    }
-
-    fn holds(&self, hashes: usize) -> bool {
-        hashes < self.0.len() * Self::HASHES_PER_WORD
-    }
-
-    fn add(&mut self, hash: u32) {
-        let (word, bits) = self.place(hash);
-        self.0[word] |= bits;
-    }
-
-    fn may_have(&self, hash: u32) -> bool {
-        let (word, bits) = self.place(hash);
-        self.0[word] & bits == bits
-    }
-
-    fn place(&self, hash: u32) -> (usize, u64) {
-        let spread = u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let bit = |shift: u32| 1 << (spread >> shift & 63);
-        (hash as usize & (self.0.len() - 1), bit(58) | bit(52) | bit(46) | bit(40))
-    }
 }

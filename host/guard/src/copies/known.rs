@@ -22,8 +22,10 @@ pub(crate) struct Sighting {
     pub(crate) finder: Arc<Finder>,
     pub(crate) replacement: String,
     pub(crate) message: Option<u32>,
-    /// The passage from which on its weak forms count, if they ever do.
-    pub(crate) weak_from: Option<usize>,
+    /// The first passage of its message.
+    pub(crate) place: usize,
+    /// Its weak forms count from that passage on.
+    pub(crate) has_weak_forms: bool,
     /// Masking it changes what the provider has already read or written.
     pub(crate) came_late: bool,
     /// It is not remembered from an earlier request.
@@ -40,7 +42,7 @@ pub(crate) struct Copy {
 
 pub(crate) struct Known {
     key: Key,
-    pub(crate) sightings: HashMap<ValueId, Sighting>,
+    pub(crate) sightings: foldhash::HashMap<ValueId, Sighting>,
     /// The distinctive ones that are not remembered yet.
     pub(crate) new: Index,
     /// Each weak form, with the first value that has it.
@@ -49,7 +51,7 @@ pub(crate) struct Known {
 
 impl Known {
     pub(crate) fn new(key: Key) -> Self {
-        Self { key, sightings: HashMap::new(), new: Index::default(), weak: HashMap::new() }
+        Self { key, sightings: HashMap::default(), new: Index::default(), weak: HashMap::new() }
     }
 
     /// Notes a value. `sighting` is asked only the first time, and is told what is remembered of it.
@@ -65,13 +67,13 @@ impl Known {
             Entry::Vacant(vacant) => vacant,
         };
         let sighting = vacant.insert(sighting(remembered.get(id)));
-        let forms = Forms::of(text);
-        if remembered.get(id).is_none() && !forms.distinctive.is_empty() {
+        let forms = Forms::of(text, remembered.get(id).is_some());
+        if !forms.distinctive.is_empty() {
             let finder = Arc::clone(&sighting.finder);
             let prints = self.key.prints(&forms);
             self.new.add(Value { id, finder, day: 0, came_late: false, prints });
         }
-        for form in forms.weak.into_iter().filter(|_| sighting.weak_from.is_some()) {
+        for form in forms.weak.into_iter().filter(|_| sighting.has_weak_forms) {
             self.weak.entry(form).or_insert(id);
         }
         (id, sighting)

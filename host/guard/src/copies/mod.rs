@@ -1,6 +1,7 @@
 //! Finds a known value where no plugin would: with no label, and however it is quoted or encoded.
 
 mod escapes;
+mod filter;
 mod forms;
 mod index;
 mod known;

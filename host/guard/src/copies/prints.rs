@@ -76,7 +76,7 @@ impl Key {
 
     pub(super) fn prints(&self, forms: &Forms) -> Box<[Print]> {
         let print = |(form, fit): &(Vec<u8>, Fit)| {
-            let head = self.head(form);
+            let head = self.head(Window::of(&form[..SHORTEST]));
             let length = form.len() as u16;
             Print {
                 head,
@@ -89,24 +89,36 @@ impl Key {
         forms.distinctive.iter().map(print).collect()
     }
 
-    /// `form` has at least [`SHORTEST`] bytes.
-    pub(super) fn head(&self, form: &[u8]) -> u32 {
-        self.mix(window(&form[..SHORTEST]))
+    #[inline]
+    pub(super) fn head(&self, start: Window) -> u32 {
+        self.mix(start.0)
     }
 
+    /// `form` has at least [`SHORTEST`] bytes.
     pub(super) fn ends(&self, head: u32, form: &[u8]) -> u32 {
-        let tail = self.mix(window(&form[form.len() - SHORTEST..]) | (form.len() as u64) << 48);
+        let end = Window::of(&form[form.len() - SHORTEST..]);
+        let tail = self.mix(end.0 | (form.len() as u64) << 48);
         self.mix(u64::from(head) << 32 | u64::from(tail))
     }
 
+    #[inline]
     fn mix(&self, input: u64) -> u32 {
         let product = u128::from(input ^ self.mixers[0]) * u128::from(self.mixers[1] | 1);
         ((product >> 64) as u64 ^ product as u64 >> 32) as u32
     }
 }
 
-fn window(bytes: &[u8]) -> u64 {
-    let mut window = [0; 8];
-    window[..SHORTEST].copy_from_slice(bytes);
-    u64::from_le_bytes(window)
+/// The last [`SHORTEST`] bytes that were read, as a number whose lowest byte is the earliest.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Window(u64);
+
+impl Window {
+    fn of(bytes: &[u8]) -> Self {
+        bytes.iter().fold(Self::default(), |window, byte| window.push(*byte))
+    }
+
+    #[inline]
+    pub(super) fn push(self, byte: u8) -> Self {
+        Self(self.0 >> 8 | u64::from(byte) << (8 * (SHORTEST - 1)))
+    }
 }

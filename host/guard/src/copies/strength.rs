@@ -21,14 +21,7 @@ pub(super) enum Strength {
 
 impl Strength {
     pub(super) fn of(value: &str) -> Self {
-        let unquoted = value.chars().filter(|it| !(it.is_ascii() && is_quoting(*it as u8)));
-        let characters = Vec::from_iter(unquoted);
-        let length = characters.len();
-        let count = |is: fn(char) -> bool| characters.iter().filter(|it| is(**it)).count();
-        let letters = count(char::is_alphabetic);
-        let digits = count(char::is_numeric);
-        let changes = changes(&characters);
-
+        let Counts { length, letters, digits, changes, is_varied } = Counts::of(value);
         let is_distinctive = if letters == 0 {
             digits >= 8 && !"01234567890".contains(value)
         } else if is_word(value) {
@@ -36,7 +29,6 @@ impl Strength {
         } else {
             length >= 8 || length >= SHORTEST && changes >= 2
         };
-        let is_varied = characters.iter().any(|it| *it != characters[0]);
         let is_strong = length >= 8 && changes >= 3
             || length >= 10 && changes >= 1
             || length >= 16 && letters > 0 && !value.contains('@');
@@ -98,13 +90,37 @@ fn is_unpronounceable(word: &str) -> bool {
     word.split(is_vowel).any(|consonants| consonants.len() > 5)
 }
 
-/// How often it changes between letters and digits, or from a small letter to a capital.
-fn changes(characters: &[char]) -> usize {
-    let kept = || characters.iter().filter(|it| it.is_alphanumeric());
-    let differ = |(a, b): &(&char, &char)| {
-        a.is_numeric() != b.is_numeric() || a.is_lowercase() && b.is_uppercase()
-    };
-    kept().zip(kept().skip(1)).filter(differ).count()
+/// What a value is made of, without its quoting.
+#[derive(Default)]
+struct Counts {
+    length: usize,
+    letters: usize,
+    digits: usize,
+    /// How often it changes between letters and digits, or from a small letter to a capital.
+    changes: usize,
+    /// It is not one character repeated.
+    is_varied: bool,
+}
+
+impl Counts {
+    fn of(value: &str) -> Self {
+        let mut counts = Self::default();
+        let mut first = None;
+        let mut last_in_word: Option<char> = None;
+        for next in value.chars().filter(|it| !(it.is_ascii() && is_quoting(*it as u8))) {
+            counts.length += 1;
+            counts.letters += usize::from(next.is_alphabetic());
+            counts.digits += usize::from(next.is_numeric());
+            counts.is_varied |= *first.get_or_insert(next) != next;
+            if next.is_alphanumeric()
+                && let Some(last) = last_in_word.replace(next)
+            {
+                let rises = last.is_lowercase() && next.is_uppercase();
+                counts.changes += usize::from(rises || last.is_numeric() != next.is_numeric());
+            }
+        }
+        counts
+    }
 }
 
 #[cfg(test)]

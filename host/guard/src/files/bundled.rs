@@ -8,6 +8,8 @@ use baluster_chat::{Error, PluginFailure, PluginFault};
 use baluster_sandbox::{Options, Plugin};
 use tokio::sync::OnceCell;
 
+use crate::loading::announced;
+
 const NAME: &str = "documents";
 
 static LOADED: OnceCell<Arc<Plugin>> = OnceCell::const_new();
@@ -37,7 +39,9 @@ async fn loaded() -> Result<&'static Plugin, Error> {
         let mut options = Options::default();
         options.timeout = Duration::from_secs(10);
         options.memory = 384 << 20;
-        Plugin::load(baluster_bundled::DOCUMENTS.into(), options).await.map(Arc::new)
+        announced(NAME, Plugin::load(baluster_bundled::DOCUMENTS.into(), options))
+            .await
+            .map(Arc::new)
     };
     let problem = match tokio::spawn(LOADED.get_or_try_init(load)).await {
         Ok(Ok(plugin)) => return Ok(plugin),

@@ -1,6 +1,7 @@
 //! Loads a policy: reads a directory, and starts each component in the sandbox.
 
 mod directory;
+mod notice;
 #[cfg_attr(not(feature = "sandbox"), path = "no_sandbox.rs")]
 mod sandboxed;
 mod start;
@@ -13,6 +14,7 @@ use futures_util::future::join_all;
 use secrecy::ExposeSecret;
 
 pub use self::directory::{Source, Stamp, list_files};
+pub use self::notice::{COMPILING, announced};
 use self::sandboxed::Manifest;
 #[cfg(feature = "sandbox")]
 pub use self::sandboxed::schema;
@@ -132,6 +134,7 @@ impl Loader {
             files: Arc::clone(&self.files),
             mask_key,
             memory: Some(Arc::clone(&self.memory)),
+            ..Policy::default()
         })
     }
 

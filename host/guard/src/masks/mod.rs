@@ -94,6 +94,13 @@ impl Masks {
         self.made.len() > known
     }
 
+    /// Makes the placeholder that an earlier session of this owner has given a run.
+    pub(crate) fn make_again(&mut self, run: &str, placeholder: &str) {
+        if !self.made.contains_key(run) {
+            self.make(run, spelling::name_in(placeholder));
+        }
+    }
+
     fn make(&mut self, run: &str, rule: &str) -> String {
         let name = rule.replace('[', "-").replace(']', "");
         let tag = self.tag(run);

@@ -51,7 +51,12 @@ pub(super) struct Scan<'a> {
 }
 
 pub(super) fn spell(name: &str, tag: &Tag) -> String {
-    format!("[{name}-{}]", String::from_utf8_lossy(tag))
+    ["[", name, "-", &String::from_utf8_lossy(tag), "]"].concat()
+}
+
+/// The name that a placeholder was [spelled](spell) with.
+pub(super) fn name_in(placeholder: &str) -> &str {
+    placeholder.rsplit_once('-').map_or("", |(start, _)| start.trim_start_matches('['))
 }
 
 /// Whether a text is spelled as a placeholder is, whatever it stands for.

@@ -61,11 +61,12 @@ impl Findings {
         action: &'static str,
         rule: &str,
         count: usize,
-        place: Option<Place>,
+        places: impl IntoIterator<Item = Place>,
     ) {
         let tally = self.tally(plugin, action, rule);
         tally.count += count;
-        tally.places.extend(place.filter(|place| tally.places.last() != Some(place)));
+        tally.places.extend(places);
+        tally.places.dedup();
         tally.places.drain(..tally.places.len().saturating_sub(MAX_PLACES));
     }
 

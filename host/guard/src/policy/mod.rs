@@ -14,6 +14,7 @@ pub use self::scope::{PluginScope, Unnamed};
 use crate::files::Files;
 use crate::loading::Source;
 use crate::memory::Memory;
+use crate::text::Vault;
 
 /// With the real key, whoever may try a text could learn what any placeholder stands for.
 const KEY_OF_DRY_RUNS: &str = "a key that guards nothing";
@@ -33,6 +34,18 @@ pub struct Policy {
     pub(crate) mask_key: Option<SecretString>,
     /// Absent in a dry run, which must not tell what others have sent.
     pub(crate) memory: Option<Arc<Memory>>,
+    pub(crate) histories: Histories,
+}
+
+/// What these plugins have made of the conversations that are under way.
+#[derive(Clone)]
+pub(crate) struct Histories(pub(crate) Arc<Vault>);
+
+impl Default for Histories {
+    fn default() -> Self {
+        // With few entries expected, the cache has few shards, each of which fits a long conversation.
+        Self(Arc::new(Vault::new(32 << 20, 128)))
+    }
 }
 
 /// What every session must have among its plugins, and how much of a stream it may hold.
@@ -71,6 +84,7 @@ impl Policy {
             mask_key: Some(KEY_OF_DRY_RUNS.into()),
             files: Arc::clone(&self.files),
             memory: None,
+            histories: Histories::default(),
         }
     }
 

@@ -107,6 +107,8 @@ pub struct Plugin {
     pub(crate) judges_messages_alone: bool,
     /// Present for such a redactor, unless the operator has turned it off.
     pub(crate) edit_cache: Option<Arc<EditCache>>,
+    /// Its tool policy has declared that it needs none of the request's text.
+    pub(crate) judges_tools_alone: bool,
     /// Its `settings.allow`, in the form that [`comparable`] gives.
     pub(crate) allowed: Vec<Pattern>,
     /// What it was loaded from. Absent for native code.

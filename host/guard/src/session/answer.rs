@@ -1,10 +1,13 @@
 //! Guardrails on texts that are complete: a buffered answer, an error's body, or the whole parts
 //! of a stream.
 
+use std::pin::pin;
+
 use baluster_chat::api::{Contents, Passage, write_back};
 use baluster_chat::hooks::{AnswerGuardrail, Hook, Kind, Piece, Review, Segment};
 use baluster_chat::json::Json;
 use baluster_chat::{Error, PluginFault};
+use futures_util::future::BoxFuture;
 
 use super::probe::HookCall;
 use super::runner::Runner;
@@ -94,9 +97,18 @@ impl<'a> Answers<'a> {
 
     /// Runs the answer guardrails, restores the masks, and runs those that read restored text.
     pub(crate) async fn rewrite(self, passages: Vec<Passage>) -> Result<Texts, Error> {
-        if !self.are_read() {
+        if passages.is_empty() || !self.are_read() {
             return Ok(Texts::unread(passages));
         }
+        self.read(passages).await
+    }
+
+    /// Boxed for the same reason as a request's hooks are.
+    fn read(self, passages: Vec<Passage>) -> BoxFuture<'a, Result<Texts, Error>> {
+        Box::pin(self.run_stages(passages))
+    }
+
+    async fn run_stages(self, passages: Vec<Passage>) -> Result<Texts, Error> {
         // An answer that is too large to inspect must not fail for the sake of a monitor.
         let spare = (!self.may_change()).then(|| passages.clone());
         let mut texts = match (Texts::new(passages, self.is_json), spare) {
@@ -106,7 +118,7 @@ impl<'a> Answers<'a> {
         if texts.is_empty() {
             return Ok(texts);
         }
-        self.runner.keep_version("", &texts);
+        self.runner.keep_version("", texts.passages());
         self.edit(&mut texts, Stage::First).await?;
         self.edit(&mut texts, Stage::Masked).await?;
         if !self.masks.is_empty() {
@@ -133,7 +145,7 @@ impl<'a> Answers<'a> {
                 if plugin.enforces() {
                     texts.apply(&edits, Editor::Plugin);
                 }
-                self.runner.keep_version(plugin.name(), texts);
+                self.runner.keep_version(plugin.name(), texts.passages());
             }
         }
         Ok(())
@@ -147,7 +159,7 @@ impl<'a> Answers<'a> {
         pieces: &[Piece<'_>],
     ) -> Result<Option<Review>, Error> {
         let segments: Vec<Segment<'_>> = pieces.iter().map(|piece| piece.segment).collect();
-        let checked = async {
+        let checked = pin!(async {
             let mut review = guardrail.check_answer(self.runner.views.of(plugin), pieces).await?;
             review.edits = edits::accept(review.edits, &segments)?;
             review.verdict = edits::tidy(review.verdict);
@@ -160,7 +172,7 @@ impl<'a> Answers<'a> {
                 ));
             }
             Ok(review)
-        };
+        });
         let call = HookCall::on(Hook::AnswerGuardrail, &segments);
         let Some(review) = self.runner.run(plugin, call, checked).await? else { return Ok(None) };
         self.runner.act_on(plugin, &review.verdict)?;

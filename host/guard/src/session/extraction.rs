@@ -12,7 +12,6 @@ use super::probe::HookCall;
 use super::runner::Runner;
 use crate::files::{self, Ocr, Reading, text_of_words};
 use crate::text::edits::tidy_reason;
-use crate::text::hash_field;
 
 /// A mail may hold a workbook that holds a picture.
 const MAX_DEPTH: usize = 3;
@@ -34,6 +33,13 @@ pub(super) fn key_of(runner: &Runner, file: &InlineFile) -> [u8; 32] {
         hash_field(&mut hash, Some(field));
     }
     hash.finalize().into()
+}
+
+/// Its length goes first, so that no two lists of fields hash the same bytes.
+fn hash_field(hash: &mut blake3::Hasher, field: Option<impl AsRef<[u8]>>) {
+    let bytes = field.as_ref().map(AsRef::as_ref);
+    hash.update(&bytes.map_or(u64::MAX, |bytes| bytes.len() as u64).to_le_bytes());
+    hash.update(bytes.unwrap_or_default());
 }
 
 /// A file in a history is read once, and not on each turn.

@@ -4,16 +4,19 @@ mod answer;
 mod attached;
 mod calls;
 mod extraction;
+mod history;
 mod messages;
 mod offer;
 mod options;
 mod pieces;
 mod placed;
+mod prefixes;
 mod probe;
 mod redaction;
 mod redactors;
 mod request;
 mod runner;
+mod steps;
 mod subject;
 mod tools;
 mod values;
@@ -38,7 +41,6 @@ use self::runner::Runner;
 use self::subject::CallSubject;
 pub(crate) use self::subject::Subject;
 use self::values::Owner;
-use self::views::Version;
 use crate::copies::Key;
 use crate::dialogue::Party;
 use crate::masks::Masks;
@@ -198,10 +200,8 @@ impl Session {
 
     /// Shows plugins the options and tools of an answer that is checked alone. Those have not been
     /// redacted, so a plugin with a network grant finds none.
-    pub(crate) fn show_unguarded(&mut self, subject: &impl Subject) -> Result<(), Error> {
-        let texts = request::read(&self.runner, subject)?.texts;
-        self.runner.views.show_request(Version::Sent, subject, &texts);
-        Ok(())
+    pub(crate) fn show_unguarded(&mut self, subject: &impl Subject) {
+        request::read(&mut self.runner, subject);
     }
 
     pub(crate) fn show_ending(&mut self, ending: &Ending) {

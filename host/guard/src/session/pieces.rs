@@ -22,10 +22,10 @@ impl Pieces {
         let is_said = |it: &Passage| {
             it.origin.role == Role::Assistant && it.origin.kind == Kind::Text && it.key.is_none()
         };
-        let all = Vec::from_iter(texts.passages());
+        let all = Vec::from_iter(texts.open().map(|at| texts.passage(at)));
         let mut passages = Vec::new();
         let mut places = Vec::new();
-        let mut first = 0;
+        let mut first = texts.open().start;
         for pieces in all.chunk_by(|a, b| is_said(a) && is_said(b)) {
             if pieces.len() > 1 {
                 let mut text = String::new();

@@ -11,6 +11,7 @@ use super::pieces::Pieces;
 use super::placed::{self, Placed};
 use super::redactors::propose;
 use super::runner::Runner;
+use super::steps::{Log, Step};
 use super::values::{Noted, Owner, Values};
 use crate::masks::Masks;
 use crate::text::edits::{MAX_EDITS, merge, merge_by, too_many};
@@ -18,15 +19,28 @@ use crate::text::{Editor, Texts};
 
 pub(super) struct Redaction<'a> {
     runner: &'a Runner,
-    masks: &'a mut Masks,
-    values: Values<'a>,
+    pub(super) masks: &'a mut Masks,
+    pub(super) values: Values<'a>,
     /// The edits that are not made yet.
     waiting: Vec<Change>,
     /// The plugins that have run since edits were last made.
     ran: Vec<usize>,
     placed: Placed,
     /// The first message in which the model's own words now differ from what it wrote.
-    rewritten: Option<u32>,
+    pub(super) rewritten: Option<u32>,
+    /// What has been done, for the conversation's next request.
+    pub(super) log: Log,
+    /// A plugin has found a new value or rewritten a text, which may bear on any other text.
+    pub(super) has_news: bool,
+}
+
+/// What is left of a redaction.
+pub(super) struct Finished {
+    /// The first message after which the provider's history is no longer what it was.
+    pub(super) rewritten: Option<u32>,
+    pub(super) log: Log,
+    /// That of the memory, with the values that it has learned from this request.
+    pub(super) checksum: u64,
 }
 
 struct Change {
@@ -58,7 +72,17 @@ impl<'a> Redaction<'a> {
             ran: Vec::new(),
             placed: Placed::default(),
             rewritten: None,
+            log: Log::default(),
+            has_news: false,
         })
+    }
+
+    /// Drops the edits so far, none of which has been made.
+    pub(super) fn restart(&mut self) {
+        self.values.clear();
+        self.waiting.clear();
+        self.ran.clear();
+        self.log.restart();
     }
 
     /// Runs the redactor of the plugin at this position, if it has one.
@@ -74,6 +98,10 @@ impl<'a> Redaction<'a> {
         }
         let Some(mut edits) = self.ask(position, texts).await? else { return Ok(()) };
         let rewrites = self.rewrites(position, &edits, texts);
+        self.has_news |= rewrites;
+        if rewrites && texts.has_settled() {
+            return Ok(());
+        }
         // A rewrite may repeat its text, so that text must be masked already.
         if rewrites && !self.waiting.is_empty() {
             self.apply_waiting(texts)?;
@@ -96,12 +124,13 @@ impl<'a> Redaction<'a> {
         if self.waiting.is_empty() { Ok(()) } else { self.apply(texts, Copies::Distinctive) }
     }
 
-    /// Gives the first message after which the provider's history is no longer what it was.
-    pub(super) async fn finish(mut self, texts: &mut Texts) -> Result<Option<u32>, Error> {
+    pub(super) async fn finish(mut self, texts: &mut Texts) -> Result<Finished, Error> {
         self.apply(texts, Copies::All)?;
+        for id in &self.values.copied {
+            self.log.add(0, || Step::Remembered(*id));
+        }
         let rewritten = self.rewritten.into_iter().chain(self.values.exposed_in).min();
-        self.values.close().await?;
-        Ok(rewritten)
+        Ok(Finished { rewritten, log: self.log, checksum: self.values.close().await? })
     }
 
     async fn ask(&self, position: usize, texts: &Texts) -> Result<Option<Vec<Edit>>, Error> {
@@ -115,7 +144,7 @@ impl<'a> Redaction<'a> {
         self.runner.restores(&self.runner.policy.plugins[position])
     }
 
-    fn action(&self, position: usize) -> &'static str {
+    pub(super) fn action(&self, position: usize) -> &'static str {
         if self.restores(position) { "mask" } else { "redact" }
     }
 
@@ -137,11 +166,33 @@ impl<'a> Redaction<'a> {
         let segments = texts.segments();
         let starts = texts.message_starts();
         for edit in edits {
-            let weak_from = starts[texts.passage_of(edit.segment)];
-            let segment = &segments[edit.segment];
-            let noted = self.values.note(plugin, &edit, segment, weak_from);
+            let passage = texts.passage_of(edit.segment);
+            let noted = self.note(plugin, &edit, &segments[edit.segment], passage, starts[passage]);
             self.waiting.push(Change { plugin, edit, noted });
         }
+    }
+
+    /// The weak forms of the edit's value count from the passage `place` on.
+    fn note(
+        &mut self,
+        plugin: usize,
+        edit: &Edit,
+        segment: &Segment<'_>,
+        passage: usize,
+        place: usize,
+    ) -> Noted {
+        let noted = self.values.note(plugin, edit, segment, place);
+        if noted.is_first {
+            self.has_news = true;
+            self.log.add(passage, || Step::Found {
+                plugin,
+                value: segment.text[edit.range.clone()].to_owned().into(),
+                rule: edit.rule.clone().into(),
+                replacement: edit.replacement.clone().into(),
+                passages_before: passage - place,
+            });
+        }
+        noted
     }
 
     /// Adds what a plugin finds across the [`Pieces`] of an answer.
@@ -154,8 +205,8 @@ impl<'a> Redaction<'a> {
             let Some(first) = pieces.spread(&edit).into_iter().next().filter(|_| hides) else {
                 continue;
             };
-            let weak_from = texts.passage_of(first.segment);
-            let noted = self.values.note(plugin, &edit, segment, weak_from);
+            let passage = texts.passage_of(first.segment);
+            let noted = self.note(plugin, &edit, segment, passage, passage);
             let parts = pieces.spread(&edit).into_iter();
             self.waiting.extend(parts.map(|edit| Change { plugin, edit, noted: noted.clone() }));
         }
@@ -177,7 +228,7 @@ impl<'a> Redaction<'a> {
         for plugin in 0..self.runner.policy.plugins.len() {
             let own = copies.extract_if(.., |(by, _)| *by == plugin).map(|(_, edit)| edit);
             let edits = texts.align(self.placed.protect(&segments, merge(own.collect())));
-            let noted = Noted { first_finder: None, was_restored: true };
+            let noted = Noted { was_restored: true, ..Noted::default() };
             let changes =
                 edits.into_iter().map(|edit| Change { plugin, edit, noted: noted.clone() });
             self.waiting.extend(changes);
@@ -203,6 +254,8 @@ impl<'a> Redaction<'a> {
         texts.apply(&edits, Editor::Plugin);
         self.runner.correct_last_version(texts);
         if copies != Copies::All {
+            // The log has one round of splices for each passage.
+            self.log = Log::default();
             self.placed.0.extend(edits.into_iter().map(|edit| edit.replacement));
         }
         Ok(())
@@ -223,10 +276,19 @@ impl<'a> Redaction<'a> {
         let mut owners = Vec::new();
         for Change { plugin, edit, noted } in changes {
             let segment = &segments[edit.segment];
+            let passage = texts.passage_of(edit.segment);
+            self.log.add(passage, || Step::Counted { plugin, rule: edit.rule.clone().into() });
             // An insertion hides no value, so it is made as it is.
             let alters = if self.restores(plugin) && !edit.range.is_empty() {
                 let rule = noted.first_finder.as_ref().map_or(&edit.rule, |it| &it.rule);
-                self.masks.mask(segment.text, &edit, rule, &mut edits) && !noted.was_restored
+                let is_new = self.masks.mask(segment.text, &edit, rule, &mut edits);
+                for mask in &edits[owners.len()..] {
+                    self.log.add(passage, || Step::Masked {
+                        run: segment.text[mask.range.clone()].to_owned().into(),
+                        placeholder: mask.replacement.clone().into(),
+                    });
+                }
+                is_new && !noted.was_restored
             } else {
                 edits.push(edit.clone());
                 true

@@ -1,5 +1,7 @@
 //! Asks one redactor for its edits.
 
+use std::pin::pin;
+
 use baluster_chat::hooks::{CallInfo, Conversation, Edit, Hook, Redactor, Segment};
 use baluster_chat::{Error, PluginFault};
 
@@ -16,7 +18,7 @@ pub(super) async fn propose(
     segments: &[Segment<'_>],
 ) -> Result<Option<Vec<Edit>>, Error> {
     let Some(redactor) = &plugin.redactor else { return Ok(None) };
-    let redaction = edits_of(runner, plugin, &**redactor, texts, segments);
+    let redaction = pin!(edits_of(runner, plugin, &**redactor, texts, segments));
     runner.run(plugin, HookCall::on(Hook::RequestRedactor, segments), redaction).await
 }
 
@@ -36,8 +38,7 @@ async fn edits_of(
     let Some(cache) = plugin.edit_cache.as_ref().filter(|_| runner.options.remembers) else {
         return Ok(redact_alone(redactor, call, segments).await?.edits);
     };
-    let Lookup { mut known, unseen } =
-        cache.look_up(call, &runner.options.login, segments, |at| texts.fingerprint(at));
+    let Lookup { mut known, unseen } = cache.look_up(call, &runner.options.login, texts, segments);
     if !unseen.is_empty() {
         let mut positions: Vec<usize> =
             unseen.iter().flat_map(|message| &message.positions).copied().collect();

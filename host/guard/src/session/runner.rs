@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use baluster_chat::api::{Contents, Origin};
+use baluster_chat::api::{Contents, Origin, Passage};
 use baluster_chat::hooks::{Edit, Verdict};
 use baluster_chat::{Block, Error, PluginFailure, PluginFault, Skip};
 
@@ -153,26 +153,27 @@ impl Runner {
         edits: &[Edit],
         origin: impl Fn(usize) -> Origin,
     ) {
-        let place = |edit: &Edit| Place::from(origin(edit.segment));
-        let action =
-            |edit: &Edit| if edit.range.is_empty() && action != "keep" { "insert" } else { action };
-        let are_alike =
-            |a: &Edit, b: &Edit| a.rule == b.rule && place(a) == place(b) && action(a) == action(b);
-        // A long history has hundreds of places and few rules, so the observer hears only the totals.
-        let mut totals = BTreeMap::<_, usize>::new();
-        for alike in edits.chunk_by(are_alike) {
-            let first = &alike[0];
-            *totals.entry((action(first), &first.rule)).or_default() += alike.len();
-            let findings = &mut self.outcome.lock().findings;
-            findings.add(
-                &plugin.summary.name,
-                action(first),
-                &first.rule,
-                alike.len(),
-                Some(place(first)),
-            );
+        let findings = edits.iter().map(|edit| {
+            let inserts = edit.range.is_empty() && action != "keep";
+            (if inserts { "insert" } else { action }, &*edit.rule, origin(edit.segment))
+        });
+        self.count(plugin, findings);
+    }
+
+    /// Takes the action, the rule and the place of each finding.
+    pub(super) fn count<'r>(
+        &self,
+        plugin: &Plugin,
+        findings: impl Iterator<Item = (&'static str, &'r str, Origin)>,
+    ) {
+        // A long history has hundreds of places and few rules.
+        let mut by_rule = BTreeMap::<_, Vec<Place>>::new();
+        for (action, rule, origin) in findings {
+            by_rule.entry((rule, action)).or_default().push(origin.into());
         }
-        for ((action, rule), count) in totals {
+        for ((rule, action), places) in by_rule {
+            let count = places.len();
+            self.outcome.lock().findings.add(&plugin.summary.name, action, rule, count, places);
             self.observe(plugin, Act::Edited { action, rule, count });
         }
     }
@@ -251,9 +252,13 @@ impl Runner {
         }
     }
 
-    pub(super) fn keep_version(&self, editor: &str, texts: &Texts) {
+    pub(super) fn keep_version<'p>(
+        &self,
+        editor: &str,
+        passages: impl Iterator<Item = &'p Passage>,
+    ) {
         if self.options.detail == Detail::Steps {
-            let version = (editor.into(), texts.passages().cloned().collect());
+            let version = (editor.into(), passages.cloned().collect());
             self.outcome.lock().trail.versions.push(version);
         }
     }

@@ -21,6 +21,15 @@ pub(super) struct Owner {
     pub(super) memory: Option<OwnersMemory>,
 }
 
+impl Owner {
+    fn remembered<T>(&self, work: impl FnOnce(&Index) -> T) -> T {
+        match &self.memory {
+            Some(memory) => memory.with_index(work),
+            None => work(&Index::default()),
+        }
+    }
+}
+
 /// What is known of the value under an edit.
 #[derive(Clone, Default)]
 pub(super) struct Noted {
@@ -28,50 +37,66 @@ pub(super) struct Noted {
     pub(super) first_finder: Option<Arc<Finder>>,
     /// The model can have written only a placeholder here, so a mask gives its words back.
     pub(super) was_restored: bool,
+    /// No plugin has found it before this place.
+    pub(super) is_first: bool,
 }
 
 pub(super) struct Values<'a> {
     runner: &'a Runner,
-    memory: Option<&'a OwnersMemory>,
+    owner: &'a Owner,
     /// The journal has answered in this call, so a write will not be a second wait in vain.
     may_share: bool,
+    /// Tells the values that were remembered when the request came from any other set.
+    pub(super) checksum: u64,
     known: Known,
     finders: HashSet<Arc<Finder>>,
     /// The remembered values that this request holds.
     used: HashSet<ValueId>,
+    /// Those of them that the search has come upon, and no plugin.
+    pub(super) copied: Vec<ValueId>,
     /// The first message that the provider has read with a value that is masked now.
     pub(super) exposed_in: Option<u32>,
 }
 
 impl<'a> Values<'a> {
     pub(super) async fn open(runner: &'a Runner, owner: &'a Owner) -> Result<Self, Error> {
-        let memory = owner.memory.as_ref();
-        let may_share = match memory {
+        let may_share = match &owner.memory {
             Some(memory) => memory.catch_up().await?,
             None => false,
         };
-        Ok(Self {
+        Ok(Self::empty(runner, owner, may_share))
+    }
+
+    fn empty(runner: &'a Runner, owner: &'a Owner, may_share: bool) -> Self {
+        Self {
             runner,
-            memory,
+            owner,
             may_share,
+            checksum: owner.remembered(Index::checksum),
             known: Known::new(owner.key.clone()),
             finders: HashSet::new(),
             used: HashSet::new(),
+            copied: Vec::new(),
             exposed_in: None,
-        })
+        }
+    }
+
+    /// Forgets what has been noted in this request.
+    pub(super) fn clear(&mut self) {
+        *self = Self::empty(self.runner, self.owner, self.may_share);
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.known.sightings.is_empty() && remembered(self.memory, |index| index.len() == 0)
+        self.known.sightings.is_empty() && self.owner.remembered(|index| index.len() == 0)
     }
 
-    /// Notes the value of a plugin's edit, whose weak forms count from the passage `weak_from` on.
+    /// Notes the value of a plugin's edit, in the message that starts with the passage `place`.
     pub(super) fn note(
         &mut self,
         plugin: usize,
         edit: &Edit,
         segment: &Segment<'_>,
-        weak_from: usize,
+        place: usize,
     ) -> Noted {
         let value = &segment.text[edit.range.clone()];
         let by = &self.runner.policy.plugins[plugin];
@@ -82,7 +107,9 @@ impl<'a> Values<'a> {
         if value.is_empty() || !hides && !stands_in {
             return Noted::default();
         }
+        let mut is_first = false;
         let sighting = |remembered: Option<&Value>| {
+            is_first = true;
             let earlier = remembered.filter(|it| restores && it.finder.plugin == by.name());
             let finder = match earlier {
                 Some(earlier) => Arc::clone(&earlier.finder),
@@ -94,18 +121,24 @@ impl<'a> Values<'a> {
                 finder,
                 replacement: edit.replacement.clone(),
                 message: segment.message,
-                weak_from: hides.then_some(weak_from),
+                place,
+                has_weak_forms: hides,
                 came_late: remembered.map_or(came_late, |it| it.came_late),
                 is_new: remembered.is_none(),
             }
         };
-        let (id, sighting) =
-            remembered(self.memory, |index| self.known.note(value, index, sighting));
+        let (id, sighting) = self.owner.remembered(|index| self.known.note(value, index, sighting));
         self.used.extend((!sighting.is_new).then_some(id));
         Noted {
             first_finder: (sighting.plugin == plugin).then(|| Arc::clone(&sighting.finder)),
             was_restored: !sighting.is_new && !sighting.came_late,
+            is_first: is_first || (plugin, place) < (sighting.plugin, sighting.place),
         }
+    }
+
+    /// Notes a remembered value that stands in a passage which is not searched.
+    pub(super) fn renew(&mut self, id: ValueId) {
+        self.used.insert(id);
     }
 
     /// An edit for each copy of a known value, with the position of the plugin that it belongs to.
@@ -117,7 +150,7 @@ impl<'a> Values<'a> {
     ) -> Result<Vec<(usize, Edit)>, Error> {
         let maskable = segments.iter().enumerate();
         let maskable = maskable.filter(|(_, it)| it.is_editable() && it.role != Role::Instructions);
-        remembered(self.memory, |index| {
+        self.owner.remembered(|index| {
             let mut copies = self.known.copies(index, maskable, passage_of.is_some())?;
             // An earlier call's placeholder may hold a word that is a weak value here.
             let mut placeholders = HashMap::new();
@@ -125,7 +158,7 @@ impl<'a> Values<'a> {
                 let Some(passage_of) = passage_of.filter(|_| *is_weak) else { return true };
                 let found = || placed::bracketed(segments[*segment].text, is_placeholder);
                 let placeholders = placeholders.entry(*segment).or_insert_with(found);
-                self.known.sightings[value].weak_from <= Some(passage_of(*segment))
+                self.known.sightings[value].place <= passage_of(*segment)
                     && placed::around(placeholders, range).is_some_and(|it| it == *range)
             });
             let edit = |copy: Copy| self.edit_of(&copy, &segments[copy.segment], index);
@@ -157,7 +190,9 @@ impl<'a> Values<'a> {
         if self.runner.policy.plugins[plugin].allows(&segment.text[copy.range.clone()]) {
             return None;
         }
-        self.used.insert(copy.value);
+        if self.used.insert(copy.value) {
+            self.copied.push(copy.value);
+        }
         Some((plugin, edit(&finder.rule, &format!("[redacted-{}]", finder.rule))))
     }
 
@@ -173,9 +208,11 @@ impl<'a> Values<'a> {
     }
 
     /// Remembers the new values that were masked restorably, before the provider can answer with them.
-    pub(super) async fn close(self) -> Result<(), Error> {
-        let Some(memory) = self.memory.filter(|_| self.runner.options.remembers) else {
-            return Ok(());
+    /// Gives the memory's checksum with them.
+    pub(super) async fn close(self) -> Result<u64, Error> {
+        let Some(memory) = self.owner.memory.as_ref().filter(|_| self.runner.options.remembers)
+        else {
+            return Ok(self.checksum);
         };
         let mut new = self.known.new.into_values();
         new.retain_mut(|value| {
@@ -183,15 +220,12 @@ impl<'a> Values<'a> {
             value.came_late = sighting.came_late;
             self.runner.restores(&self.runner.policy.plugins[sighting.plugin])
         });
+        let checksum = new.iter().fold(self.checksum, |sum, value| sum.wrapping_add(value.id));
         memory.learn(new, &self.used);
-        if self.may_share { memory.share().await } else { Ok(()) }
-    }
-}
-
-fn remembered<T>(memory: Option<&OwnersMemory>, work: impl FnOnce(&Index) -> T) -> T {
-    match memory {
-        Some(memory) => memory.with_index(work),
-        None => work(&Index::default()),
+        if self.may_share {
+            memory.share().await?;
+        }
+        Ok(checksum)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What each plugin may read of the conversation.
 
-use baluster_chat::api::{Facts, ModelCall, write_back};
+use baluster_chat::api::{Facts, ModelCall, Passage, write_back};
 use baluster_chat::hooks::{CallInfo, Conversation, Ending, ToolUse};
 use baluster_chat::json::Json;
 use baluster_chat::native::Native;
@@ -21,7 +21,7 @@ pub(crate) struct Views {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Version {
+enum Version {
     /// As the caller sent it.
     Sent,
     /// As the provider gets it, for plugins with a network grant. It is empty until then.
@@ -59,9 +59,17 @@ impl Views {
         self.views.iter().map(|(info, _)| info.conversation.bytes()).sum()
     }
 
-    /// Shows the request as `texts` now have it.
-    pub(super) fn show_request(&mut self, version: Version, subject: &impl Subject, texts: &Texts) {
-        if let Some(conversation) = self.if_read(version) {
+    /// Shows the request as it came, with the passages that were read from it.
+    pub(super) fn show_sent(&mut self, subject: &dyn Subject, passages: &[Passage]) {
+        if let Some(conversation) = self.if_read(Version::Sent) {
+            let (api, body, options) = subject.document();
+            conversation.show_request(api, body, passages.to_vec(), options);
+        }
+    }
+
+    /// Shows the request as the redactors have left its `texts`.
+    pub(super) fn show_redacted(&mut self, subject: &dyn Subject, texts: &Texts) {
+        if let Some(conversation) = self.if_read(Version::Redacted) {
             let (api, mut body, options) = subject.document();
             write_back(&mut body, texts.changes());
             conversation.show_request(api, body, texts.passages().cloned().collect(), options);

@@ -1,40 +1,19 @@
-//! Remembers a redactor's edits to each message, so that an agent's turn costs only its new text.
-//!
-//! A replacement can quote what it replaces. So an entry is encrypted with a hash of its message,
-//! which is not kept: only a call that holds the same message can find the entry, or read it.
+//! Remembers a redactor's edits to each message, so that it reads only the messages that are new.
 
 use baluster_chat::hooks::{CallInfo, Edit, Segment};
-use blake3::{Hasher, OutputReader};
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 
-use super::fingerprint::{Fingerprint, hash_field};
+use super::texts::Texts;
+use super::vault::{Secret, Vault};
 
-/// The memory for one plugin's entries.
+/// The memory for one plugin's entries, and how many fit in it.
 const MAX_BYTES: u64 = 16 << 20;
-/// About what an entry takes beside its edits.
-const ENTRY_BYTES: u64 = 128;
+const MAX_ENTRIES: usize = 128 << 10;
 
 /// The edits of one plugin with one set of settings. Loading it anew starts another cache.
-pub(crate) struct EditCache {
-    entries: Cache<Name, Box<[u8]>, BySize>,
-    /// Keys the hashes, so that nobody can work out the name of a message's entry.
-    secret: uuid::Uuid,
-}
-
-type Name = [u8; 16];
+pub(crate) struct EditCache(Vault);
 
 /// An edit as it is kept: its segment's position in the message, its range, rule and replacement.
 type Kept<'a> = (usize, usize, usize, &'a str, &'a str);
-
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<Name, Box<[u8]>> for BySize {
-    fn weight(&self, _: &Name, edits: &Box<[u8]>) -> u64 {
-        ENTRY_BYTES + edits.len() as u64
-    }
-}
 
 /// What the cache knows of one request.
 pub(crate) struct Lookup {
@@ -52,32 +31,28 @@ pub(crate) struct Unseen {
 
 impl EditCache {
     pub(crate) fn new() -> Self {
-        Self::with_capacity(MAX_BYTES)
+        Self(Vault::new(MAX_BYTES, MAX_ENTRIES))
     }
 
-    fn with_capacity(bytes: u64) -> Self {
-        let entries = Cache::with_weighter((bytes / ENTRY_BYTES) as usize, bytes, BySize);
-        Self { entries, secret: uuid::Uuid::new_v4() }
-    }
-
-    /// Callers and logins share no entry, or one could time a call to learn what another has sent.
-    ///
-    /// `fingerprint` gives that of the passage which starts at a segment, if one does.
+    /// The segments are those of `texts`.
     pub(crate) fn look_up(
         &self,
         call: &CallInfo,
         login: &[u8],
+        texts: &Texts,
         segments: &[Segment<'_>],
-        fingerprint: impl Fn(usize) -> Option<Fingerprint>,
     ) -> Lookup {
-        let facts = self.hash_facts(call, login);
+        let circumstances = self.0.circumstances(call, login);
         let mut lookup = Lookup { known: Vec::new(), unseen: Vec::new() };
         let mut order: Vec<usize> = (0..segments.len()).collect();
         order.sort_by_key(|&at| message_of(&segments[at]));
+        let mut fingerprints = Vec::new();
         for positions in
             order.chunk_by(|&a, &b| message_of(&segments[a]) == message_of(&segments[b]))
         {
-            let secret = Secret::of(&facts, positions.iter().filter_map(|&at| fingerprint(at)));
+            fingerprints.clear();
+            fingerprints.extend(positions.iter().filter_map(|&at| texts.fingerprint(at)));
+            let secret = circumstances.secret(&fingerprints);
             if self.read(&secret, positions, &mut lookup.known).is_none() {
                 lookup.unseen.push(Unseen { secret, positions: positions.to_vec() });
             }
@@ -98,47 +73,24 @@ impl EditCache {
                 }));
             }
             // Most messages have no edits, and their entries then take no allocation.
-            let encoded =
-                if kept.is_empty() { Ok(Vec::new()) } else { postcard::to_allocvec(&kept) };
-            let Ok(mut bytes) = encoded else { continue };
-            message.secret.apply(&mut bytes);
-            self.entries.insert(message.secret.name, bytes.into());
+            if kept.is_empty() {
+                self.0.put(&message.secret, Vec::new());
+            } else if let Ok(bytes) = postcard::to_extend(&kept, Vec::with_capacity(64)) {
+                self.0.put(&message.secret, bytes);
+            }
         }
     }
 
     /// Adds a message's edits to `known`, if it has an entry.
     fn read(&self, secret: &Secret, positions: &[usize], known: &mut Vec<Edit>) -> Option<()> {
-        let mut bytes = self.entries.get(&secret.name)?;
+        let bytes = self.0.get(secret)?;
         if !bytes.is_empty() {
-            secret.apply(&mut bytes);
             let kept: Vec<Kept<'_>> = postcard::from_bytes(&bytes).ok()?;
             for (part, start, end, rule, replacement) in kept {
                 known.push(Edit::new(*positions.get(part)?, start..end, rule, replacement));
             }
         }
         Some(())
-    }
-
-    /// Covers everything that `call.get` gives a plugin.
-    fn hash_facts(&self, call: &CallInfo, login: &[u8]) -> [u8; 32] {
-        let mut hash = Hasher::new();
-        hash.update(self.secret.as_bytes());
-        let prompt = call.prompt.as_deref();
-        for fact in [
-            call.model.as_deref(),
-            call.provider.as_deref(),
-            call.caller_name(),
-            prompt.map(|prompt| &*prompt.name),
-            prompt.map(|prompt| &*prompt.version),
-        ] {
-            hash_field(&mut hash, fact);
-        }
-        hash_field(&mut hash, Some(login));
-        for (name, value) in call.caller.iter().flat_map(|caller| &caller.attributes) {
-            hash_field(&mut hash, Some(name));
-            hash_field(&mut hash, Some(value));
-        }
-        hash.finalize().into()
     }
 }
 
@@ -147,70 +99,4 @@ impl EditCache {
 fn message_of(segment: &Segment<'_>) -> (Option<u32>, Option<u8>) {
     let kind = segment.message.is_none().then_some(segment.kind as u8);
     (segment.message, kind)
-}
-
-/// A keyed hash of a message, of any length. Its start names an entry, and the rest encrypts it.
-struct Secret {
-    name: Name,
-    keystream: OutputReader,
-}
-
-impl Secret {
-    fn of(key: &[u8; 32], passages: impl Iterator<Item = Fingerprint>) -> Self {
-        let mut hash = Hasher::new_keyed(key);
-        passages.for_each(|fingerprint| _ = hash.update(&fingerprint.0));
-        let (mut name, mut keystream) = (Name::default(), hash.finalize_xof());
-        keystream.fill(&mut name);
-        Self { name, keystream }
-    }
-
-    /// Encrypts or decrypts.
-    fn apply(&self, bytes: &mut [u8]) {
-        let mut pad = vec![0; bytes.len()];
-        self.keystream.clone().fill(&mut pad);
-        bytes.iter_mut().zip(pad).for_each(|(byte, pad)| *byte ^= pad);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use baluster_chat::Role;
-    use baluster_chat::api::{Origin, Passage};
-    use baluster_chat::hooks::Kind;
-
-    use super::*;
-
-    /// Sends one message, which a plugin replaces with a quote of it. Says whether it was known.
-    fn send(cache: &EditCache, login: &str, text: &str) -> bool {
-        let segments = [Segment::new(Role::User, Kind::Text, text)];
-        let fingerprint = |_| Some(Fingerprint::of(&Passage::new(Origin::REQUEST, text), None));
-        let lookup = cache.look_up(&CallInfo::default(), login.as_bytes(), &segments, fingerprint);
-        let edits = [Edit::new(0, 0..text.len(), "quote", text)];
-        cache.remember(&lookup.unseen, &edits);
-        assert_eq!(lookup.known, edits[..1 - lookup.unseen.len()]);
-        lookup.unseen.is_empty()
-    }
-
-    #[test]
-    fn a_replacement_that_quotes_the_user_is_not_kept_readable() {
-        let cache = EditCache::new();
-        assert_eq!([(); 2].map(|()| send(&cache, "", "ada@example.com")), [false, true]);
-        let (_, kept) = cache.entries.iter().next().unwrap();
-        assert!(!String::from_utf8_lossy(&kept).contains("example"));
-    }
-
-    #[test]
-    fn logins_share_nothing() {
-        let cache = EditCache::new();
-        assert_eq!(["a", "b", "a"].map(|login| send(&cache, login, "hi")), [false, false, true]);
-    }
-
-    #[test]
-    fn memory_is_bounded() {
-        let cache = EditCache::with_capacity(64 << 10);
-        for number in 0..2000 {
-            send(&cache, "", &number.to_string().repeat(number % 50 + 1));
-        }
-        assert!((1..=cache.entries.capacity()).contains(&cache.entries.weight()));
-    }
 }

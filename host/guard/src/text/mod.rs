@@ -5,7 +5,9 @@ pub(crate) mod edits;
 mod fingerprint;
 pub(crate) mod json;
 mod texts;
+mod vault;
 
 pub(crate) use edit_cache::{EditCache, Lookup};
-pub(crate) use fingerprint::hash_field;
-pub(crate) use texts::{Editor, Texts, is_main_answer};
+pub(crate) use fingerprint::{Fingerprint, Fingerprinter};
+pub(crate) use texts::{Editor, Size, Texts, is_main_answer};
+pub(crate) use vault::{Circumstances, Secret, Vault};

@@ -1,5 +1,6 @@
 //! A document's passages as plugins see them, and the way back for their edits.
 
+use std::ops::{Add, Range};
 use std::sync::OnceLock;
 
 use baluster_chat::Error;
@@ -8,7 +9,7 @@ use baluster_chat::hooks::{Edit, Segment};
 use baluster_chat::json::Splice;
 
 use super::edits::{merge, splice};
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Fingerprint, Fingerprinter};
 use super::json::{Document, JsonEditor};
 
 /// The most strings in one request or answer.
@@ -19,6 +20,8 @@ const MAX_NUMBERS: usize = 20_000;
 /// Each passage is one segment, unless it holds JSON: then each text of that [`Document`] is.
 pub(crate) struct Texts {
     entries: Vec<Entry>,
+    /// The entries that give segments. The others are settled, and no plugin needs them.
+    open: Range<usize>,
     /// For each segment, its entry and its position among that entry's texts.
     index: OnceLock<Vec<(usize, usize)>>,
     /// The model's own words were asked to be JSON.
@@ -32,14 +35,55 @@ struct Entry {
     /// After an edit it is read again only if somebody asks, and after the last one nobody does.
     document: OnceLock<Option<Document>>,
     fingerprint: OnceLock<Fingerprint>,
-    edited: bool,
+    size: Size,
+    /// Those of its last edit, if it has had one.
+    splices: Option<Vec<Splice>>,
+}
+
+/// How many strings and numbers some passages hold.
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Size {
+    strings: usize,
+    numbers: usize,
+}
+
+impl Size {
+    /// Whether no limit bears on any of them.
+    pub(crate) fn is_within_limits(self) -> bool {
+        self.strings <= MAX_STRINGS && self.numbers < MAX_NUMBERS
+    }
+}
+
+impl Add for Size {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self { strings: self.strings + more.strings, numbers: self.numbers + more.numbers }
+    }
 }
 
 impl Entry {
     fn new(passage: Passage, document: Option<Document>) -> Self {
         let numbers = document.as_ref().map(|document| document.numbers);
-        let (document, fingerprint) = (document.into(), OnceLock::new());
-        Self { passage, numbers, document, fingerprint, edited: false }
+        let strings = document.as_ref().map_or(1, |document| document.strings().max(1));
+        Self {
+            numbers,
+            size: Size { strings, numbers: numbers.unwrap_or(0) },
+            document: document.into(),
+            ..Self::unread(passage)
+        }
+    }
+
+    /// Its JSON is read only if somebody asks.
+    fn unread(passage: Passage) -> Self {
+        Self {
+            numbers: passage.may_hold_json().then_some(MAX_NUMBERS),
+            passage,
+            document: OnceLock::new(),
+            fingerprint: OnceLock::new(),
+            size: Size::default(),
+            splices: None,
+        }
     }
 
     fn document(&self) -> Option<&Document> {
@@ -48,13 +92,11 @@ impl Entry {
         self.document.get_or_init(read).as_ref()
     }
 
-    fn edit(&mut self, splices: &[Splice]) {
-        self.passage.text.splice(splices);
+    fn edit(&mut self, splices: Vec<Splice>) {
+        self.passage.text.splice(&splices);
         self.document.take();
-        if let Some(fingerprint) = self.fingerprint.get_mut() {
-            *fingerprint = fingerprint.after(splices);
-        }
-        self.edited = true;
+        self.fingerprint.take();
+        self.splices = Some(splices);
     }
 }
 
@@ -74,33 +116,60 @@ pub(crate) fn is_main_answer(origin: Origin, has_key: bool) -> bool {
 
 impl Texts {
     pub(crate) fn new(passages: Vec<Passage>, answer_is_json: bool) -> Result<Self, Error> {
-        let (mut entries, mut strings, mut numbers) = (Vec::with_capacity(passages.len()), 0, 0);
+        let all = 0..passages.len();
+        Ok(Self { answer_is_json, ..Self::open_in(passages, all)? })
+    }
+
+    /// Only the `open` passages give segments, until [`Self::open_all`].
+    pub(crate) fn open_in(passages: Vec<Passage>, open: Range<usize>) -> Result<Self, Error> {
+        let mut entries = Vec::with_capacity(passages.len());
+        let mut size = Size::default();
         for passage in passages {
-            let read = || Document::read(&passage.text, MAX_NUMBERS - numbers, MAX_STRINGS);
-            let document = passage.may_hold_json().then(read).flatten();
-            strings += document.as_ref().map_or(1, |document| document.strings().max(1));
-            numbers += document.as_ref().map_or(0, |document| document.numbers);
-            if strings > MAX_STRINGS {
+            let entry = if open.contains(&entries.len()) {
+                let read =
+                    || Document::read(&passage.text, MAX_NUMBERS - size.numbers, MAX_STRINGS);
+                let document = passage.may_hold_json().then(read).flatten();
+                Entry::new(passage, document)
+            } else {
+                Entry::unread(passage)
+            };
+            size = size + entry.size;
+            if size.strings > MAX_STRINGS {
                 return Err(Error::TooLarge(format!(
                     "the call holds more than {MAX_STRINGS} separate texts; send fewer"
                 )));
             }
-            entries.push(Entry::new(passage, document));
+            entries.push(entry);
         }
-        Ok(Self { entries, index: OnceLock::new(), answer_is_json })
+        Ok(Self { entries, open, index: OnceLock::new(), answer_is_json: false })
     }
 
     /// Keeps passages that no plugin will see.
     pub(crate) fn unread(passages: Vec<Passage>) -> Self {
-        let entries = passages.into_iter().map(|passage| Entry::new(passage, None)).collect();
-        Self { entries, index: Vec::new().into(), answer_is_json: false }
+        let entries = passages.into_iter().map(Entry::unread).collect();
+        Self { entries, open: 0..0, index: OnceLock::new(), answer_is_json: false }
+    }
+
+    /// The positions of the passages that give segments.
+    pub(crate) fn open(&self) -> Range<usize> {
+        self.open.clone()
+    }
+
+    pub(crate) fn has_settled(&self) -> bool {
+        self.open.len() < self.entries.len()
+    }
+
+    pub(crate) fn open_all(&mut self) {
+        self.open = 0..self.entries.len();
+        self.index.take();
     }
 
     fn index(&self) -> &[(usize, usize)] {
         self.index.get_or_init(|| {
-            let mut index = Vec::with_capacity(self.entries.len());
-            for (at, entry) in self.entries.iter().enumerate() {
-                index.extend((0..entry.document().map_or(1, Document::len)).map(|part| (at, part)));
+            let mut index = Vec::with_capacity(self.open.len());
+            for at in self.open() {
+                let parts = self.entries[at].document().map_or(1, Document::len);
+                index.extend((0..parts).map(|part| (at, part)));
             }
             index
         })
@@ -119,7 +188,12 @@ impl Texts {
     /// The fingerprint of the passage that starts with this segment, if one does.
     pub(crate) fn fingerprint(&self, segment: usize) -> Option<Fingerprint> {
         let (Entry { passage, numbers, fingerprint, .. }, part) = self.find(segment);
-        (part == 0).then(|| *fingerprint.get_or_init(|| Fingerprint::of(passage, *numbers)))
+        let take = || {
+            let mut hash = Fingerprinter::new();
+            hash.add(passage, *numbers);
+            hash.finish()
+        };
+        (part == 0).then(|| *fingerprint.get_or_init(take))
     }
 
     pub(crate) fn segments(&self) -> Vec<Segment<'_>> {
@@ -238,10 +312,28 @@ impl Texts {
     /// Makes aligned edits. Segments are numbered anew afterwards.
     pub(crate) fn apply(&mut self, edits: &[Edit], editor: Editor) {
         for (at, located) in self.locate(edits, editor) {
-            let splices: Vec<_> = located.into_iter().map(|(_, splice)| splice).collect();
-            self.entries[at].edit(&splices);
-            self.index.take();
+            self.splice(at, located.into_iter().map(|(_, splice)| splice).collect());
         }
+    }
+
+    /// Changes the whole text of the passage at this position.
+    pub(crate) fn splice(&mut self, passage: usize, splices: Vec<Splice>) {
+        self.entries[passage].edit(splices);
+        self.index.take();
+    }
+
+    /// The splices of a passage's last edit.
+    pub(crate) fn splices(&self, passage: usize) -> &[Splice] {
+        self.entries[passage].splices.as_deref().unwrap_or_default()
+    }
+
+    /// The size of an open passage before any edit.
+    pub(crate) fn size(&self, passage: usize) -> Size {
+        self.entries[passage].size
+    }
+
+    pub(crate) fn passage(&self, at: usize) -> &Passage {
+        &self.entries[at].passage
     }
 
     /// The passages in their order, as they now are.
@@ -262,7 +354,7 @@ impl Texts {
         let edited = self
             .entries
             .iter()
-            .filter(|it| it.edited && !matches!(it.passage.form, Form::Extracted(_)));
+            .filter(|it| it.splices.is_some() && !matches!(it.passage.form, Form::Extracted(_)));
         edited.map(|entry| entry.passage.clone().into_change()).collect()
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Erro
         return Err(Error::InvalidRequest("messages must hold at least one message".into()));
     }
     // `models` and `preset` are OpenRouter's.
-    if request["fallbacks"].as_str().is_some()
+    if request["fallbacks"].is_string()
         || !request["preset"].is_null()
         || request["models"].items().iter().any(|other| *other != request["model"])
     {

@@ -33,7 +33,7 @@ fn providers_token(field: &Field<'_>) -> Rule {
         "fallback_credit_token" | "resumption" if field.value.is_object() => {
             Rule::object(providers_token)
         }
-        "fallback_credit_token" | "token" if field.value.as_str().is_some() => Rule::CREDENTIALS,
+        "fallback_credit_token" | "token" if field.value.is_string() => Rule::CREDENTIALS,
         "type" | "mode" => Rule::STRUCTURE,
         _ => Rule::FIELD,
     }
@@ -133,7 +133,7 @@ fn is_known_block(kind: &str) -> bool {
 
 /// A result is a string or a list of blocks. Lenient servers also take the tool's own JSON.
 fn result(content: &Json) -> Rule {
-    let is_block = |block: &Json| block["type"].as_str().is_some();
+    let is_block = |block: &Json| block["type"].is_string();
     let is_blocks =
         is_block(content) || !content.is_object() && content.items().iter().all(is_block);
     if is_blocks { Rule::object(block) } else { Rule::DATA }

@@ -149,10 +149,14 @@ pub(crate) fn narrow_choice(choice: &mut Json, left: &HashSet<String>) -> bool {
 
 /// Reads counts that are named `INPUT_tokens` and `OUTPUT_tokens`.
 pub(crate) fn read_usage(counts: &Json, input: &str, output: &str) -> Usage {
-    let details = |side: &str| &counts[format!("{side}_tokens_details").as_str()];
+    let member = |side: &str, ending: &str| {
+        let found = counts.members().find(|(key, _)| key.strip_prefix(side) == Some(ending));
+        found.map_or(&Json::Null, |(_, value)| value)
+    };
+    let details = |side: &str| member(side, "_tokens_details");
     let mut usage = Usage::default();
-    usage.input_tokens = counts[format!("{input}_tokens").as_str()].as_u64();
-    usage.output_tokens = counts[format!("{output}_tokens").as_str()].as_u64();
+    usage.input_tokens = member(input, "_tokens").as_u64();
+    usage.output_tokens = member(output, "_tokens").as_u64();
     usage.cache_read_tokens = details(input)["cached_tokens"].as_u64();
     usage.cache_write_tokens = details(input)["cache_write_tokens"].as_u64();
     usage.reasoning_tokens = details(output)["reasoning_tokens"].as_u64();

@@ -95,8 +95,7 @@ fn container(field: &Field<'_>) -> Rule {
 /// A message's content is a string or a list of parts. Lenient servers also take a tool's own JSON.
 pub(crate) fn content(field: &Field<'_>) -> Rule {
     let is_part = |part: &Json| {
-        part.as_str().is_some()
-            || ["type", "text", "content"].iter().any(|key| !part[*key].is_null())
+        part.is_string() || ["type", "text", "content"].iter().any(|key| !part[*key].is_null())
     };
     let is_parts = match field.value {
         Json::Array(parts) => parts.iter().all(is_part),
@@ -114,7 +113,7 @@ pub(crate) fn part(field: &Field<'_>) -> Rule {
         "cache_control" | "prompt_cache_breakpoint" => Rule::object(options),
         "text" | "refusal" | "content" => Rule::object(part),
         // A string here is Anthropic's, whose signature follows it on a stream. A list is Mistral's.
-        "thinking" if field.value.as_str().is_some() && !field.in_history => {
+        "thinking" if field.value.is_string() && !field.in_history => {
             Rule::TEXT.of(Kind::SignedReasoning).named("signed_thinking")
         }
         "thinking" => Rule::object(part).of(reasoning(field)).named("thinking"),

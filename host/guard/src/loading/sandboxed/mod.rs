@@ -14,6 +14,7 @@ use self::component::Component;
 pub(super) use self::manifest::Manifest;
 pub use self::manifest::schema;
 use super::directory::Source;
+use super::notice::announced;
 use super::start::{PluginNote, Start};
 use crate::config::{Faults, Keys, Pattern, parse};
 use crate::policy::{Plugin, comparable};
@@ -52,9 +53,10 @@ impl Manifest {
         let reads_files = !options.read.is_empty();
         options.listener = Some(listener(start, &summary.name));
         let loaded = if start.afresh {
-            baluster_sandbox::Plugin::load_afresh(component, options).await
+            announced(&summary.name, baluster_sandbox::Plugin::load_afresh(component, options))
+                .await
         } else {
-            baluster_sandbox::Plugin::load(component, options).await
+            announced(&summary.name, baluster_sandbox::Plugin::load(component, options)).await
         };
         let sandboxed = Arc::new(loaded.map_err(|error| match error {
             LoadError::Settings(problems) => Faults::in_plugin_settings(source.place(), problems),
@@ -88,9 +90,10 @@ impl Manifest {
             tool_call_guardrail: active(Hook::ToolCallGuardrail).map(|hook| hook as _),
             extractor: active(Hook::Extractor).map(|hook| hook as _),
             reads_conversation: profile.description.reads_conversation(),
-            judges_first: profile.judges_first,
-            judges_messages_alone: profile.judges_messages_alone,
-            edit_cache: (profile.judges_messages_alone && remembers_edits)
+            judges_first: profile.declared.judges_first,
+            judges_tools_alone: profile.declared.judges_tools_alone,
+            judges_messages_alone: profile.declared.judges_messages_alone,
+            edit_cache: (profile.declared.judges_messages_alone && remembers_edits)
                 .then(|| EditCache::new().into()),
             allowed,
             source: Some(source),

@@ -43,7 +43,7 @@ pub(super) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Erro
         return invalid("generation_config must be a JSON object");
     }
     let input = &request["input"];
-    let is_input = input.as_str().is_some() || list(input).iter().all(Json::is_object);
+    let is_input = input.is_string() || list(input).iter().all(Json::is_object);
     if !is_input || list(input).is_empty() && request["continuation_token"].is_null() {
         return invalid("input must be a text, a content, or an array of contents or of steps");
     }

@@ -83,7 +83,7 @@ fn add_delta(step: &mut Json, delta: &Json) -> bool {
         "text" => add_content(step.entry("content"), delta),
         "thought_summary" => add_content(step.entry("summary"), &delta["content"]),
         "thought_signature" => step.set("signature", &delta["signature"]),
-        "arguments_delta" if step["arguments"].as_str().is_some() => {
+        "arguments_delta" if step["arguments"].is_string() => {
             step.entry("arguments").append(&delta["arguments"]);
         }
         "arguments_delta" => step.set("arguments", &delta["arguments"]),

@@ -95,7 +95,7 @@ fn add_delta(message: &mut Json, delta: &Json) -> bool {
 
 /// Mistral sends lists of parts, with its thinking among them.
 fn add_part(message: &mut Json, field: &str, part: &Json) {
-    if part["text"].as_str().is_some() {
+    if part["text"].is_string() {
         message.entry(field).append(&part["text"]);
     }
     part["thinking"].items().iter().for_each(|part| add_part(message, "reasoning", part));

@@ -46,8 +46,7 @@ pub(super) fn read(chunk: &Json) -> EventNotes {
         for call in invocations(&choice["delta"]) {
             let channel = TextId { block, field: call.field, part: call.index };
             // A string is a fragment of the arguments. Anything else is all of them.
-            let whole =
-                if call.arguments.as_str().is_some() { &Json::Null } else { call.arguments };
+            let whole = if call.arguments.is_string() { &Json::Null } else { call.arguments };
             let call = ModelCall::for_client(call.id, call.name, whole);
             notes.named.push(NamedCall { channel, call, repeated: false });
         }

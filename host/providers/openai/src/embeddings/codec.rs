@@ -49,7 +49,7 @@ impl Requests for Embeddings {
 
     fn admit(&self, request: &Json, _: bool) -> Result<(), Error> {
         check_shape(request, &[], common::GOVERNED)?;
-        let is_text = |value: &Json| value.as_str().is_some();
+        let is_text = |value: &Json| value.is_string();
         let input = &request["input"];
         if !is_text(input) && (input.items().is_empty() || !input.items().iter().all(is_text)) {
             return Err(Error::InvalidRequest("input must be a text or a list of texts".into()));

@@ -33,7 +33,7 @@ pub(super) fn admit(request: &Json, allow_server_state: bool) -> Result<(), Erro
             || item["type"].is_null() && item["role"].is_null() && !item["id"].is_null()
     };
     let reuses = |tool: &Json| {
-        tool["container"].as_str().is_some() || !tool["environment"]["container_id"].is_null()
+        tool["container"].is_string() || !tool["environment"]["container_id"].is_null()
     };
     let state = object! {
         "item_reference": request["input"].items().iter().any(refers).then_some(true),

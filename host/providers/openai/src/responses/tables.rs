@@ -34,12 +34,12 @@ pub(super) fn document(field: &Field<'_>) -> Rule {
         "conversation" | "usage" | "incomplete_details" | "context_management" => {
             Rule::object(options)
         }
-        "instructions" if field.value.as_str().is_some() => Rule::TEXT.by(Role::System),
+        "instructions" if field.value.is_string() => Rule::TEXT.by(Role::System),
         "input" | "instructions" => Rule::messages(item),
         "output" => Rule::object(item),
         "output_text" => Rule::TEXT,
         // mistral.rs puts the text where the others repeat the options.
-        "reasoning" if field.value.as_str().is_some() => Rule::TEXT.of(Kind::Reasoning),
+        "reasoning" if field.value.is_string() => Rule::TEXT.of(Kind::Reasoning),
         "prompt" => Rule::object(prompt).by(Role::User),
         _ => setting(field),
     }
