@@ -36,7 +36,7 @@ docs: ## Regenerate docs/commands.md
 	BALUSTER_WRITE_DOCS=1 cargo test --workspace --test e2e the_command_reference
 
 bench: ## Measure the library, and the gateway beside others (needs wrk, nginx, Python and Node)
-	cargo build --release
+	cargo build --release --bin baluster --example floor
 	cargo bench --bench library -- --warm-up-time 1 --measurement-time 3
 	tests/bench/run
 	python3 -B tests/bench/detection.py speed
@@ -54,5 +54,5 @@ soak: ## Send two million calls above capacity with faults mixed in, and try eac
 	python3 -B tests/bench/limits.py
 	python3 -B tests/bench/crowds.py
 
-fuzz: ## Fuzz each target for ten minutes (needs cargo-fuzz)
+fuzz: ## Fuzz each target for ten minutes (needs a C++ compiler and Python)
 	fuzz/run

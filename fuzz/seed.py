@@ -12,9 +12,9 @@ CONTENT = [{"type": "text", "text": "a sécret [email-a]"}, {"type": "tool_resul
 TOOLS = [{"type": "function", "name": "mail"}, {"type": "function", "name": "other", "x-consequential": True}]
 
 
-def write(target: str, name: str, text: str) -> None:
+def write(target: str, name: str, text: str | bytes) -> None:
     Path("corpus", target).mkdir(parents=True, exist_ok=True)
-    Path("corpus", target, name).write_text(text)
+    Path("corpus", target, name).write_bytes(text.encode() if isinstance(text, str) else text)
 
 
 Path("artifacts").mkdir(exist_ok=True)
@@ -43,7 +43,28 @@ write("interactions", "seed-True", "\n".join([json.dumps(INTERACTION | {"stream"
 write("edits", "seed", '0120114102130321{"a": "caf\\u00e9 \\ud83d\\ude00\\n é", "b": ["0123456789"]}')
 write("stream", "seed", "00a sé|cre|t and s|sécret|s")
 
-CRATES = ["openai", "anthropic", "gemini", "bedrock"]
-sources = [path.read_text() for crate in CRATES for path in Path("../host/providers", crate).rglob("*.rs")]
+write("approvals", "seed", '{"amount": 5}\n{"approve": true, "by": "ada"}')
+for name in ["contract.pdf", "screenshot.png"]:
+    write("files", name, b"2" + Path("../tests/fixtures", name).read_bytes())
+write("files", "text", "0name,note\r\nada,a sécret")
+write("files", "wide", b"0" + "a sécret".encode("utf-16"))
+write("files", "json", '1{"a": ["sécret", 1]}')
+write("files", "mail", "3From: a@example.com\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\na s=C3=A9cret")
+TURNS = ["0DB_PASSWORD=Xk93mQ7pL ada@example.com", "1Noted", '2{"a": "Xk93mQ7pL", "pin": "root"}', "0ada%40example.com"]
+write("memory", "seed", "|".join([*TURNS, "1password: root", "0root WGs5M21RN3BM", "0Go on"]))
+RESULTS: dict[str, dict[str, object]] = {
+    "initialize": {"protocolVersion": "2025-11-25", "instructions": "a sécret"},
+    "tools/list": {"tools": [{"name": "mail", "description": "sécret", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": CONTENT, "structuredContent": {"a": "sécret"}},
+    "resources/read": {"contents": [{"uri": "a", "blob": "YSBzw6ljcmV0", "mimeType": "text/plain"}]},
+}
+for method, result in RESULTS.items():
+    asked = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"name": "mail", "arguments": {"to": "sécret"}}}
+    reply = json.dumps({"jsonrpc": "2.0", "id": 1, "result": result})
+    write("mcp", f"{method[-4:]}-whole", f"{json.dumps(asked)}\n{reply}")
+    write("mcp", f"{method[-4:]}-events", f"{json.dumps(asked)}\ndata: {reply}\n\n")
+
+CRATES = ["providers/openai", "providers/anthropic", "providers/gemini", "providers/bedrock", "mcp"]
+sources = [path.read_text() for crate in CRATES for path in Path("../host", crate).rglob("*.rs")]
 words = sorted({word for source in sources for word in re.findall(r'"([a-zA-Z_.]+)"', source)})
 write(".", "dictionary", "".join(f'"{word}"\n"\\"{word}\\":"\n' for word in words))

@@ -2,8 +2,13 @@
 
 #![no_main]
 
+mod approvals;
 mod codecs;
 mod edits;
+mod files;
+mod mcp;
+mod memory;
+mod peer;
 mod rig;
 mod stream;
 
@@ -29,7 +34,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| match TARGET.as_str() {
         [&ChatCompletions, &Responses, &Messages(Direct), &GenerateContent, &Converse],
         data
     ),
-    _ => panic!(
-        "set FUZZ_TARGET to chat, responses, messages, gemini, converse, interactions, edits or stream"
-    ),
+    "files" => files::run(data),
+    "approvals" => approvals::run(data),
+    "mcp" => mcp::run(data),
+    "memory" => memory::run(data),
+    _ => panic!("set FUZZ_TARGET to one of the names in fuzz/run"),
 });

@@ -1,4 +1,4 @@
-//! The whole pipeline, with native hooks and a provider that sends what the fuzzer says.
+//! The whole pipeline, with native hooks or bundled plugins, and a provider that sends what the fuzzer says.
 
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -16,21 +16,43 @@ use tokio::runtime::{Builder, Runtime};
 pub(crate) const WORD: &str = "sécret";
 
 pub(crate) static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
+    LazyLock::new(|| Builder::new_current_thread().enable_all().build().unwrap());
 /// The provider's next answer, in the chunks that it arrives in.
 pub(crate) static ANSWER: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
+/// The request that the provider got last.
+pub(crate) static RECEIVED: Mutex<Json> = Mutex::new(Json::Null);
+
 static BALUSTER: LazyLock<Baluster> = LazyLock::new(|| {
-    let model = "models = [{ name = 'm', provider = 'fuzz', endpoint = 'http://127.0.0.1:1', allow_tools = true }]";
-    let builder = Baluster::builder().settings(Settings::from_toml(model).unwrap()).provider(Fuzz);
-    let builder =
-        builder.redactor("word", Fuzz).answer_guardrail("word", Fuzz).tool_policy("first", Fuzz);
-    RUNTIME.block_on(builder.build()).unwrap()
+    let builder = builder("").redactor("word", Fuzz);
+    build(builder.answer_guardrail("word", Fuzz).tool_policy("first", Fuzz))
 });
 
-/// The buffered answer, or the one that the events assemble to.
+/// One model, whose provider sends [`ANSWER`], and any further settings.
+pub(crate) fn builder(settings: &str) -> baluster::Builder {
+    let model =
+        "name = 'm', provider = 'fuzz', endpoint = 'http://127.0.0.1:1', allow_tools = true";
+    let settings = Settings::from_toml(&format!("models = [{{ {model} }}]\n{settings}")).unwrap();
+    let builder = Baluster::builder().settings(settings).provider(Fuzz);
+    builder.secret("BALUSTER_MASK_KEY", "the key of the fuzzer")
+}
+
+pub(crate) fn build(builder: baluster::Builder) -> Baluster {
+    RUNTIME.block_on(builder.build()).unwrap()
+}
+
+/// Sends a call through the native hooks.
 pub(crate) fn call(api: &'static dyn Api, request: Json) -> Result<Json, Error> {
-    let (model, record) = (&BALUSTER.models()[0], BALUSTER.open_record("fuzz"));
+    call_through(&BALUSTER, api, request)
+}
+
+/// The buffered answer, or the one that the events assemble to.
+pub(crate) fn call_through(
+    baluster: &Baluster,
+    api: &'static dyn Api,
+    request: Json,
+) -> Result<Json, Error> {
+    let (model, record) = (&baluster.models()[0], baluster.open_record("fuzz"));
     let mut call = Call::new(api, request);
     // This stands for the path, in the APIs that have the streaming there.
     call.target.stream = call.body["stream"].is_true();
@@ -48,7 +70,7 @@ pub(crate) fn call(api: &'static dyn Api, request: Json) -> Result<Json, Error> 
     })
 }
 
-struct Fuzz;
+pub(crate) struct Fuzz;
 
 fn edits(index: usize, text: &str) -> impl Iterator<Item = Edit> {
     text.match_indices(WORD)
@@ -132,6 +154,7 @@ impl Provider for Fuzz {
 impl Service for Fuzz {
     async fn send(&self, call: Call) -> Result<Reply, Error> {
         assert_eq!(Json::parse(call.body.encode()).as_ref(), Ok(&call.body));
+        RECEIVED.lock().unwrap().clone_from(&call.body);
         let chunks = ANSWER.lock().unwrap().clone();
         if !call.streams() {
             return Ok(Reply::new(Body::Whole(

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
 import contenders
+import loads
 import streams
 import wire
 from chart import draw
@@ -27,10 +27,6 @@ HERE = Path(__file__).parent
 SECONDS = int(os.environ.get("SECONDS_EACH", "2"))
 # A shared machine changes speed within minutes. So the gateways take turns, and each figure is a median.
 ROUNDS = 5
-CONTACT = "Write to ada@example.com or call 503-555-0172. "
-# load.lua puts another word here in each request.
-NEW = "<new>"
-PROSE = (HERE / "prose.txt").read_text() * 4
 Start = Callable[[Path, int], AbstractContextManager[tuple[Server, dict[str, str]]]]
 MASKING: dict[str, Start] = {
     "Baluster": contenders.baluster,
@@ -39,31 +35,34 @@ MASKING: dict[str, Start] = {
 }
 
 
-def history(kib: int, old: str = "") -> dict[str, Any]:
-    """Turns of 2 KiB, each a question, a tool call and its result, and one new message. `old` is in each earlier one."""
-    messages: list[dict[str, Any]] = []
-    for turn in range(kib // 2):
-        arguments = json.dumps({"path": f"notes/{turn}{old}.md", "owner": "ada@example.com"})
-        function = {"name": "read", "arguments": arguments}
-        messages += [
-            {"role": "user", "content": CONTACT + PROSE[:300] + old},
-            {"role": "assistant", "tool_calls": [{"id": f"c{turn}", "type": "function", "function": function}]},
-            {"role": "tool", "tool_call_id": f"c{turn}", "content": CONTACT + PROSE[:1370] + old},
-        ]
-    return {"model": "m", "messages": [*messages, {"role": "user", "content": CONTACT + NEW}]}
+def using(plugins: dict[str, str]) -> Start:
+    return partial(contenders.baluster, plugins=plugins)
 
 
-PROMPT = (f"{NEW} {CONTACT}{PROSE}")[:1024]
-LOADS = {"1 KiB prompt": wire.request(PROMPT), "100 KiB history": history(100), "stream": wire.request(PROMPT, True)}
-UNSEEN = history(100, NEW)
-# Further rows for Baluster: the table, the row's name, the plugins and the request.
-VARIANTS = [
-    ("100 KiB history", "with `secrets` and `people` too", contenders.FOUR_PLUGINS, history(100)),
-    ("100 KiB history", "every message new", contenders.PLUGINS, UNSEEN),
-    ("100 KiB history", "every message new, `remember_edits = false`", contenders.FORGETFUL, UNSEEN),
-    ("100 KiB history", "ten times the history", contenders.PLUGINS, history(1000)),
-    ("stream", "masking answers too", contenders.MASKING_ANSWERS, LOADS["stream"]),
-]
+LOADS = {"1 KiB prompt": loads.PROMPT, "100 KiB history": loads.HISTORY, "stream": loads.STREAM}
+# Further rows of each table: the row's name, what is started, and its request.
+VARIANTS: dict[str, list[tuple[str, Start, loads.Request]]] = {
+    "1 KiB prompt": [
+        ("Bare hyper", contenders.bare_hyper, loads.PROMPT),
+        ("Baluster, restoring masks", using(contenders.RESTORING), loads.PROMPT),
+        ("Baluster, nothing to mask", contenders.baluster, loads.CLEAN_PROMPT),
+    ],
+    "100 KiB history": [
+        ("Bare hyper", contenders.bare_hyper, loads.HISTORY),
+        ("`baluster run`", contenders.baluster_run, loads.WITH_TOOL),
+        ("Baluster, a new address each time", contenders.baluster, loads.WITH_NEW_VALUE),
+        ("Baluster, every message new", contenders.baluster, loads.UNSEEN),
+        ("The same, `remember_edits = false`", using(contenders.FORGETFUL), loads.UNSEEN),
+        ("Baluster, ten times the history", contenders.baluster, loads.history(1000)),
+    ],
+    "stream": [("Baluster, masking answers too", using(contenders.MASKING_ANSWERS), loads.STREAM)],
+    "1,000 addresses in a tool result": [
+        ("The first time", contenders.baluster, loads.customers(loads.NEW)),
+        ("Repeated", contenders.baluster, loads.customers("")),
+        ("The first time, restoring masks", using(contenders.RESTORING), loads.customers(loads.NEW)),
+        ("Repeated, restoring masks", using(contenders.RESTORING), loads.customers("")),
+    ],
+}
 
 
 @dataclass
@@ -81,7 +80,7 @@ class Row:
 def wrk(row: Row, connections: int, seconds: int) -> dict[str, float]:
     options = [f"-H{name}: {value}" for name, value in (row.headers | {"content-type": "application/json"}).items()]
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=60s", f"-s{HERE / 'load.lua'}", *options]
-    url = f"http://127.0.0.1:{row.server.port}{wire.PATH}"
+    url = f"http://127.0.0.1:{row.server.port}{row.server.prefix}{wire.PATH}"
     output = subprocess.check_output([*command, url], env=os.environ | {"BODY": str(row.body)})
     result: dict[str, float] = json.loads(output.splitlines()[-1])
     if result["failed"]:
@@ -89,16 +88,16 @@ def wrk(row: Row, connections: int, seconds: int) -> dict[str, float]:
     return result
 
 
-def warmed_up(server: Server, headers: dict[str, str], folder: Path, request: dict[str, Any]) -> Row:
+def warmed_up(server: Server, headers: dict[str, str], folder: Path, request: loads.Request) -> Row:
     row = Row(server, headers, folder / f"{server.port}.json")
     row.body.write_text(json.dumps(request))
-    wrk(row, 1, SECONDS)
+    wrk(row, 1, SECONDS // 2)
     return row
 
 
 def measure(row: Row) -> None:
     """One round. Latency is over one connection, and processor time over 16, or over one if calls are slow."""
-    single = wrk(row, 1, SECONDS)
+    single = wrk(row, 1, SECONDS // 2)
     began = row.server.cpu_seconds()
     # Calls that are cut off at the end would count against a slow gateway.
     load = wrk(row, 16, SECONDS) if single["median"] < 10 else wrk(row, 1, 2 * SECONDS)
@@ -137,19 +136,19 @@ def check_masking(folder: Path) -> None:
 
 def compare(folder: Path, load: str) -> dict[str, float]:
     """Prints the table of one load, and gives each row's requests per CPU-second."""
-    entrants = [(name, start, LOADS[load]) for name, start in {"nginx": contenders.plain_proxy, **MASKING}.items()]
-    for table, name, plugins, request in VARIANTS:
-        if table == load:
-            entrants.append((f"Baluster, {name}", partial(contenders.baluster, plugins=plugins), request))
+    everyone = {"nginx": contenders.plain_proxy, **MASKING} if load in LOADS else {}
+    entrants = [(name, start, LOADS[load]) for name, start in everyone.items()] + VARIANTS[load]
     with ExitStack() as stack:
         provider = stack.enter_context(contenders.provider(folder, streams=load == "stream"))
-        rows = {"No gateway": warmed_up(provider, {}, folder, LOADS[load])}
+        rows = {}
         for name, start, request in entrants:
             rows[name] = warmed_up(*stack.enter_context(start(folder, provider.port)), folder, request)
         for _ in range(ROUNDS):
             for row in rows.values():
                 measure(row)
-        print(f"\n| {load} | Median, ms | p99, ms | Requests per CPU-second | Slowest and fastest round | Resident, MB |")
+        print(
+            f"\n| {load} | Median, ms | p99, ms | Requests per CPU-second | Slowest and fastest round | Resident, MB |"
+        )
         print("|" + " --- |" * 6)
         for name, row in rows.items():
             median, p99, rate = map(statistics.median, (row.medians, row.p99s, row.rates))
@@ -169,7 +168,7 @@ def print_scaling(folder: Path) -> None:
             os.sched_setaffinity(0, own)
             server, headers = stack.enter_context(contenders.baluster(folder, provider.port))
             os.sched_setaffinity(0, {second})
-            rows.append(warmed_up(server, headers, folder, UNSEEN))
+            rows.append(warmed_up(server, headers, folder, loads.UNSEEN))
         rounds = [[throughput(row) for row in rows] for _ in range(ROUNDS)]
     os.sched_setaffinity(0, cores)
     print("\n| Cores | Requests per second | Cores that the gateway got |\n| --- | --- | --- |")
@@ -199,13 +198,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         check_masking(folder)
-        results = {load: compare(folder, load) for load in LOADS}
+        results = {load: compare(folder, load) for load in VARIANTS}
         print_scaling(folder)
         asyncio.run(streams.print_paced(folder))
         print("\n| Baluster alone | |\n| --- | --- |")
         print(f"| 1,000 open streams, masking answers | {asyncio.run(streams.hold_open(folder)):.0f} MB |")
-        print(f"| `baluster check`, cold cache | {start_ms(folder, 'cache', 1, 'check', CONTACT):,.0f} ms |")
-        print(f"| `baluster check`, warm cache | {start_ms(folder, 'cache', 21, 'check', CONTACT):.1f} ms |")
+        print(f"| `baluster check`, cold cache | {start_ms(folder, 'cache', 1, 'check', loads.CONTACT):,.0f} ms |")
+        print(f"| `baluster check`, warm cache | {start_ms(folder, 'cache', 21, 'check', loads.CONTACT):.1f} ms |")
         print(f"| `baluster --version` | {start_ms(folder, 'cache', 21, '--version'):.1f} ms |")
     rates = {load: {name: results[load][name] for name in ["nginx", *MASKING]} for load in LOADS}
     (ROOT / "docs/performance.svg").write_text(draw(rates))

@@ -2,18 +2,21 @@
 
 import json
 import os
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import wire
-from processes import ROOT, Server, free_port, gateway, serving
+from processes import BALUSTER, ROOT, Server, free_port, gateway, serving
 
 PEERS = Path(os.environ.get("PEERS", ROOT / "target/peers"))
 Contender = Iterator[tuple[Server, dict[str, str]]]
+MASK_KEY = "the key of this benchmark"
 PLUGINS = {name: f"component = 'bundled:{name}'" for name in ["content-policy", "pii"]}
-FOUR_PLUGINS = PLUGINS | {name: f"component = 'bundled:{name}'" for name in ["secrets", "people"]}
 FORGETFUL = {name: f"{manifest}\nremember_edits = false" for name, manifest in PLUGINS.items()}
+RESTORING = PLUGINS | {"pii": f"{PLUGINS['pii']}\nrestore = true"}
 MASKING_ANSWERS = PLUGINS | {"pii": f"{PLUGINS['pii']}\nsettings.answers = true"}
 
 
@@ -59,10 +62,33 @@ def plain_proxy(folder: Path, upstream: int) -> Contender:
 
 
 @contextmanager
+def bare_hyper(folder: Path, upstream: int) -> Contender:
+    port = free_port()
+    with serving([BALUSTER.parent / "examples/floor", str(port), str(upstream)], port, folder) as server:
+        yield server, {}
+
+
+@contextmanager
 def baluster(folder: Path, upstream: int, plugins: dict[str, str] = PLUGINS) -> Contender:
     model = f"name = 'm', provider = 'openai', endpoint = 'http://127.0.0.1:{upstream}/v1', timeout = '5m'"
-    with gateway(folder / str(free_port()), f"models = [{{ {model} }}]", plugins) as server:
+    with gateway(folder / str(free_port()), f"models = [{{ {model} }}]", plugins, BALUSTER_MASK_KEY=MASK_KEY) as server:
         yield server, {}
+
+
+@contextmanager
+def baluster_run(folder: Path, upstream: int) -> Contender:
+    """`baluster run` with its defaults, round a program that says where it was pointed and then waits."""
+    home = folder / str(free_port())
+    home.mkdir()
+    variables = {"XDG_CONFIG_HOME": str(home), "XDG_DATA_HOME": str(home)}
+    variables["OPENAI_BASE_URL"] = f"http://127.0.0.1:{upstream}/v1"
+    command = [str(BALUSTER), "run", "--", "sh", "-c", 'echo "$OPENAI_BASE_URL"; cat']
+    pipe = subprocess.PIPE
+    environment = os.environ | variables
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment) as process:
+        assert process.stdout
+        url = urlsplit(process.stdout.readline().decode().strip())
+        yield Server(process, url.port or 0, url.path.removesuffix("/v1")), {"authorization": "Bearer unused-key"}
 
 
 @contextmanager

@@ -22,6 +22,8 @@ def free_port() -> int:
 class Server:
     process: subprocess.Popen[bytes]
     port: int
+    # What stands before an API's own path.
+    prefix: str = ""
 
     def family(self) -> list[Path]:
         """The /proc folders of the process and all its descendants."""

@@ -1,7 +1,7 @@
 """Sends CALLS calls (a million by default) above capacity and with faults mixed in, and counts what comes of them.
 
-It runs once with `on_error = "block"` and once with `"allow"`. Every request holds an address, and every answer.
-Each call is in any of the five APIs, but a provider or a client that misbehaves speaks Chat Completions.
+It runs once with `on_error = "block"` and once with `"allow"`. Every answer holds an address, and most requests.
+A plain call is in any of the five APIs. An agent, and a provider or a client that misbehaves, speaks Chat Completions.
 """
 
 import asyncio
@@ -21,6 +21,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import agents
 import apis
 import disturbances
 import wire
@@ -30,9 +31,11 @@ CALLS = int(os.environ.get("CALLS", "1000000"))
 CLIENTS, PLACES, ROUNDS = 96, 64, 10
 PROSE = (Path(__file__).parent / "prose.txt").read_text()
 ANSWERED, FAILED = {"answered"}, {"plugin_failed"}
+# The memory of masks is in the store, which fails over.
+REMEMBERING = {"answered", "store_unavailable"}
 # Each kind of call: how many in 20,000, and the outcomes that are right for it beside `overloaded`.
 KINDS: dict[str, tuple[int, set[str]]] = {
-    "healthy": (14_900, ANSWERED),
+    "healthy": (12_000, ANSWERED),
     "healthy stream": (3_000, ANSWERED),
     "budgeted": (1_000, {"answered", "store_unavailable"}),
     "180 KB of digits": (70, ANSWERED),
@@ -53,10 +56,22 @@ KINDS: dict[str, tuple[int, set[str]]] = {
     "client pauses": (3, ANSWERED),
     "client vanishes": (252, {"gone"}),
     "client stops reading": (2, {"gone"}),
+    "text file": (300, REMEMBERING),
+    "PDF": (40, REMEMBERING),
+    "damaged PDF": (40, {"invalid_request"}),
+    "picture": (1, REMEMBERING),
+    "approved": (200, REMEMBERING),
+    "denied": (200, {"guardrail_blocked", "store_unavailable"}),
+    "approver stalls": (19, {"guardrail_blocked", "store_unavailable"}),
+    "MCP call": (600, REMEMBERING),
+    "MCP server resets": (100, {"tool error"}),
+    "new password": (500, REMEMBERING),
+    "remembered password": (500, REMEMBERING),
+    "growing history": (400, ANSWERED),
 }
 # These take up to seconds of processor time each. A longer run has no more of them than one of this many calls.
 COSTLY = {"180 KB of digits", "1 MiB of prose", "2 MiB of digits", "260,000 addresses", "!loop", "!hog", "!edits"}
-COSTLY |= {"provider never ends", "client pauses", "client stops reading"}
+COSTLY |= {"provider never ends", "client pauses", "client stops reading", "picture"}
 COSTLY_CALLS = 100_000
 WEIGHTS = [weight * (min(1, COSTLY_CALLS / CALLS) if kind in COSTLY else 1) for kind, (weight, _) in KINDS.items()]
 PADDING = {
@@ -76,6 +91,7 @@ class Tally:
     outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)
     # The request ids of the calls in which a plugin was made to fail, and so may be skipped.
     sabotaged: set[str] = field(default_factory=set)
+    passwords: agents.Passwords = field(default_factory=agents.Passwords)
 
 
 async def provide(tally: Tally, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -84,9 +100,16 @@ async def provide(tally: Tally, reader: asyncio.StreamReader, writer: asyncio.St
             first_line = await reader.readuntil(b"HTTP/1.1")
             _, body = await wire.read_message(reader)
             tally.counts["addresses that reached the provider"] += b"@example" in body
+            tally.counts["passwords that reached the provider"] += agents.PASSWORD.encode() in body
             answers = ANSWERS[apis.name_in(first_line)]
-            if b"provider resets" in body:
+            if b"provider resets" in body or b'"outcome":"reset"' in body:
                 break
+            if b" /ask " in first_line and b"stalled" in body:
+                await reader.read()
+                break
+            if own := agents.answer(first_line, body):
+                writer.write(wire.message("HTTP/1.1 200 OK", own))
+                continue
             if b"healthy stream" in body:
                 writer.write(answers.streamed)
                 break
@@ -131,6 +154,8 @@ async def hear(kind: str, reader: asyncio.StreamReader, tally: Tally) -> str:
         return headers["x-baluster-error"]
     if in_stream := re.search(rb'"(?:code|reason)":"(\w+)"', body):
         return in_stream[1].decode()
+    if b'"isError":true' in body:
+        return "tool error"
     if b"[redacted-email]" not in body:
         return "cut short"
     return "skipped" if "x-baluster-skipped" in headers else "answered"
@@ -153,6 +178,7 @@ async def misbehave(port: int, kind: str, tally: Tally) -> str:
 
 async def client(port: int, plan: list[str], tally: Tally) -> None:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    of_agents = agents.requests(tally.passwords)
     while plan:
         kind = plan.pop()
         tally.counts["calls"] += 1
@@ -161,15 +187,17 @@ async def client(port: int, plan: list[str], tally: Tally) -> None:
             outcome = await misbehave(port, kind, tally)
             reader, writer = await asyncio.open_connection("127.0.0.1", port)
         else:
-            writer.write(REQUESTS[kind][len(plan) % len(REQUESTS[kind])])
+            sent = of_agents[kind]() if kind in of_agents else REQUESTS[kind][len(plan) % len(REQUESTS[kind])]
+            writer.write(sent)
             outcome = await hear(kind, reader, tally)
+            tally.passwords.note(sent, outcome)
         tally.outcomes[kind, outcome] += 1
         await asyncio.sleep(0.05 if outcome == "overloaded" else 0)
     writer.close()
 
 
 def settings(provider_port: int, store_port: int) -> str:
-    keys = {name: sha256(name.encode()).hexdigest() for name in ["free", "budgeted"]}
+    keys = {name: sha256(name.encode()).hexdigest() for name in ["free", "budgeted", "agent"]}
     address = f"http://127.0.0.1:{provider_port}"
     models = [f"name = 'm', provider = '{name}', endpoint = '{address}'" for name in ["anthropic", "gemini", "bedrock"]]
     models += [f"name = '{name}', provider = 'openai', endpoint = '{address}/v1'" for name in ["m", "hasty"]]
@@ -178,11 +206,16 @@ def settings(provider_port: int, store_port: int) -> str:
         store = 'redis://127.0.0.1:{store_port}'
         required_plugins = ['pii']
         server = {{ max_concurrent_calls = {PLACES}, client_timeout = '5s' }}
-        model_defaults = {{ retries = 0, timeout = '2m' }}
+        model_defaults = {{ retries = 0, timeout = '2m', allow_tools = true }}
+        approvals = {{ webhook = '{address}/ask', timeout = '3s' }}
+        mcp_servers = [{{ name = 'crm', url = '{address}/mcp' }}]
         models = [{{ {" }, { ".join(models)} }}]
         [[callers]]
         name = 'free'
         key_sha256 = '{keys["free"]}'
+        [[callers]]
+        name = 'agent'
+        key_sha256 = '{keys["agent"]}'
         [[callers]]
         name = 'budgeted'
         key_sha256 = '{keys["budgeted"]}'
@@ -209,7 +242,10 @@ async def soak(folder: Path, on_error: str) -> Tally:
         store = disturbances.Store(folder, stack)
         config = settings(provider.sockets[0].getsockname()[1], await store.listen())
         cache = str(folder / "cache")
-        server = stack.enter_context(gateway(folder / "gateway", config, plugins, log.path, BALUSTER_CACHE_DIR=cache))
+        variables = {"BALUSTER_CACHE_DIR": cache, "BALUSTER_MASK_KEY": "the key of this soak"}
+        server = stack.enter_context(
+            gateway(folder / "gateway", config, plugins | agents.PLUGINS, log.path, **variables)
+        )
         background = [
             asyncio.create_task(disturbances.swap_plugin(server, folder / "gateway", pii, Path(cache), tally.counts)),
             asyncio.create_task(store.fail_over(tally.counts)),
@@ -218,7 +254,8 @@ async def soak(folder: Path, on_error: str) -> Tally:
         for _ in range(ROUNDS):
             plan = chance.choices(list(KINDS), WEIGHTS, k=CALLS // ROUNDS)
             await asyncio.gather(*(client(server.port, plan, tally) for _ in range(CLIENTS)))
-            await asyncio.sleep(2)
+            # The allocator gives freed memory back after four seconds.
+            await asyncio.sleep(6)
             print(f"{on_error}: {server.resident_mb():.0f} MB resident, {server.open_files()} open files", flush=True)
         for task in background:
             if not task.cancel():

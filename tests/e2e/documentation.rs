@@ -119,16 +119,22 @@ fn links_lead_to_files_and_headings_that_exist() {
     }
 }
 
-/// Appends a command's help, and that of each command below it.
+/// Appends a command's help, or that of each command below it. What every help repeats is left out.
 fn reference(command: &[&str], page: &mut String) {
     let help = run(&root(), &[command, &["--help"]].concat()).stdout;
-    let shown = if command.is_empty() { &*help } else { help.split("\nSettings:").next().unwrap() };
-    let lines: Vec<_> = shown.trim().lines().map(str::trim_end).collect();
-    *page += &format!(
-        "\n## {}\n\n```text\n{}\n```\n",
-        [&["baluster"], command].concat().join(" "),
-        lines.join("\n")
-    );
+    let (own, shared) = help.split_once("\nSettings:").unwrap();
+    let (about, rest) = own.split_once("\nUsage: ").unwrap();
+    let (usage, details) = rest.split_once('\n').unwrap();
+    let is_table = |line: &&str| line.starts_with(' ') && !line.contains("--help");
+    let table = Vec::from_iter(details.lines().filter(is_table).map(str::trim_end));
+    if command.is_empty() {
+        *page += &format!("\n```text\nSettings:{}\n```\n", shared.trim_end());
+    } else if !details.contains("Commands:") {
+        *page += &format!("\n## `{}`\n\n{}.\n", usage.replace(" [OPTIONS]", ""), about.trim());
+        if !table.is_empty() {
+            *page += &format!("\n```text\n{}\n```\n", table.join("\n"));
+        }
+    }
     let listed = help
         .lines()
         .skip_while(|line| *line != "Commands:")
@@ -146,7 +152,7 @@ fn reference(command: &[&str], page: &mut String) {
 fn the_command_reference_is_current() {
     let (path, mut page) = (
         root().join("docs/commands.md"),
-        String::from("# Commands\n\n`make docs` generates this page from `--help`.\n"),
+        String::from("# Commands\n\n`make docs` generates this page from `--help`. Every command takes these:\n"),
     );
     reference(&[], &mut page);
     if std::env::var_os("BALUSTER_WRITE_DOCS").is_some() {

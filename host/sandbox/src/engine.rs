@@ -11,6 +11,8 @@ use crate::limits::{MAX_INSTANCES, MAX_TABLE_ELEMENTS};
 use crate::state::State;
 use crate::{LoadError, epochs};
 
+const WARM_SLOTS_FOR_EACH_CORE: u32 = 8;
+
 pub(crate) struct Runtime {
     pub(crate) engine: Engine,
     pub(crate) linker: Linker<State>,
@@ -63,10 +65,13 @@ fn pool() -> PoolingAllocationConfig {
     pool.total_core_instances(MAX_INSTANCES * 64).total_tables(MAX_INSTANCES * 4);
     pool.max_memories_per_module(8).max_tables_per_module(8).table_elements(MAX_TABLE_ELEMENTS);
     pool.max_component_instance_size(4 << 20).max_core_instance_size(4 << 20);
-    // Resetting only the pages that a call dirtied is several times faster than unmapping them.
-    pool.linear_memory_keep_resident(2 << 20)
+    // Resetting the pages that a call dirtied is several times faster than unmapping them. But a
+    // slot then holds this much for good after one large text, so it is just enough for Python.
+    pool.linear_memory_keep_resident(1 << 20)
         .table_keep_resident(128 << 10)
         .pagemap_scan(Enabled::Auto);
-    pool.max_unused_warm_slots(32);
+    // A reloaded plugin takes unused slots until so many are warm.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    pool.max_unused_warm_slots(WARM_SLOTS_FOR_EACH_CORE * cores.clamp(2, 32) as u32);
     pool
 }
