@@ -152,7 +152,9 @@ fn reference(command: &[&str], page: &mut String) {
 fn the_command_reference_is_current() {
     let (path, mut page) = (
         root().join("docs/commands.md"),
-        String::from("# Commands\n\n`make docs` generates this page from `--help`. Every command takes these:\n"),
+        String::from(
+            "# Commands\n\n`make docs` generates this page from `--help`. Every command takes these:\n",
+        ),
     );
     reference(&[], &mut page);
     if std::env::var_os("BALUSTER_WRITE_DOCS").is_some() {

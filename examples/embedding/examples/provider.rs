@@ -20,7 +20,9 @@ use std::sync::Arc;
 
 use baluster_chat::api::*;
 use baluster_chat::json::Json;
-use baluster_chat::wire::{Body, Call, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service};
+use baluster_chat::wire::{
+    Body, Call, Dialect, Provider, ProviderConfig, ProviderFactory, Reply, Service,
+};
 use baluster_chat::{Adjustment, Answer, Error, Finish, Message, Part, Request, Usage, object};
 use baluster_http::Transport;
 
@@ -53,8 +55,14 @@ impl Requests for Acme {
         check_shape(request, &["turns"], &["limit"])
     }
 
-    fn cap_output(&self, request: &mut Json, cap: &OutputCap, adjusted: &mut Vec<Adjustment>) -> Result<u64, Error> {
-        let limit = OutputCap::clamp(request, &["limit"], cap.ceiling, adjusted)?.unwrap_or(cap.ceiling);
+    fn cap_output(
+        &self,
+        request: &mut Json,
+        cap: &OutputCap,
+        adjusted: &mut Vec<Adjustment>,
+    ) -> Result<u64, Error> {
+        let limit =
+            OutputCap::clamp(request, &["limit"], cap.ceiling, adjusted)?.unwrap_or(cap.ceiling);
         request.set("limit", limit);
         Ok(limit)
     }
@@ -63,7 +71,10 @@ impl Requests for Acme {
     fn retain_tools(&self, _: &mut Json, _keep: &mut ToolFilter<'_>, _: &mut Vec<Adjustment>) {}
 
     fn set_instructions(&self, request: &mut Json, instructions: &str) {
-        request.entry("turns").make_array().insert(0, object! {"role": "system", "say": instructions});
+        request
+            .entry("turns")
+            .make_array()
+            .insert(0, object! {"role": "system", "say": instructions});
     }
 }
 
@@ -127,7 +138,8 @@ impl Streams for Acme {
 // 3. Convert a Rust host's requests and answers.
 impl Dialect for Acme {
     fn encode_request(&self, request: &Request, _: &OutputCap) -> Result<Json, Error> {
-        let turn = |message: &Message| object! {"role": message.role.as_str(), "say": message.text()};
+        let turn =
+            |message: &Message| object! {"role": message.role.as_str(), "say": message.text()};
         let turns: Json = request.messages.iter().map(turn).collect();
         Ok(object! {"turns": turns, "limit": request.max_output_tokens})
     }

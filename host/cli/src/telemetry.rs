@@ -192,4 +192,6 @@ fn install_log(
         .with(log)
         .with(notices.map(Notices::layer))
         .init();
+    // Otherwise each of the compiler's million trace events would go through those filters.
+    log::set_max_level(log::LevelFilter::Warn);
 }
