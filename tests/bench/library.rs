@@ -126,7 +126,7 @@ fn streams(criterion: &mut Criterion) {
 
     let mut group = criterion.benchmark_group("stream");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
-    for (name, bytes) in [("100KB", 100_000), ("1MB", 1_000_000)] {
+    for (name, bytes) in [("10KB", 10_000), ("100KB", 100_000)] {
         let text = prose(bytes);
         group.bench_function(name, |bencher| bencher.iter(|| stream(&text)));
     }
