@@ -91,6 +91,8 @@ class Tally:
     outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)
     # The request ids of the calls in which a plugin was made to fail, and so may be skipped.
     sabotaged: set[str] = field(default_factory=set)
+    # Samples of the round that is running, in MB.
+    resident: list[float] = field(default_factory=list)
     passwords: agents.Passwords = field(default_factory=agents.Passwords)
 
 
@@ -228,6 +230,7 @@ async def watch_health(server: Server, tally: Tally) -> None:
         writer.write(b"GET /healthz HTTP/1.1\r\nhost: x\r\n\r\n")
         _, late = await asyncio.wait([asyncio.create_task(reader.readline())], timeout=2)
         tally.counts["health checks not answered in 2 s"] += len(late)
+        tally.resident.append(server.resident_mb())
         writer.close()
         await asyncio.sleep(0.25)
 
@@ -256,7 +259,10 @@ async def soak(folder: Path, on_error: str) -> Tally:
             await asyncio.gather(*(client(server.port, plan, tally) for _ in range(CLIENTS)))
             # The allocator gives freed memory back after four seconds.
             await asyncio.sleep(6)
-            print(f"{on_error}: {server.resident_mb():.0f} MB resident, {server.open_files()} open files", flush=True)
+            # Large requests and compiling come and go, so growth shows only in the lowest figure.
+            spread = f"{min(tally.resident):.0f} to {max(tally.resident):.0f}"
+            print(f"{on_error}: {spread} MB resident, {server.open_files()} open files", flush=True)
+            tally.resident.clear()
         for task in background:
             if not task.cancel():
                 task.result()
