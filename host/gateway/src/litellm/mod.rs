@@ -29,7 +29,7 @@ pub(crate) async fn handle(gateway: &Gateway, request: Request) -> Response {
         let call = calls::note(&admitted.body, sample.caller.as_deref(), sample.is_answer);
         sample.model = call.model;
         let tools = &admitted.body["tools"];
-        let verdict = match judge(&gateway, sample, tools, call.drops_edits, &record).await {
+        let verdict = match judge(gateway, sample, tools, call.drops_edits, &record).await {
             Err(ref error @ Error::Blocked(ref block)) => {
                 record.end(Err(error));
                 object! {"action": "BLOCKED", "blocked_reason": block.to_string()}
