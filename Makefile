@@ -48,7 +48,7 @@ agentdojo: ## Replay AgentDojo's tasks and attacks through data-flow (needs Pyth
 	target/agentdojo/bin/pip install --quiet --requirement tests/bench/agentdojo/requirements.txt
 	target/agentdojo/bin/python -B tests/bench/agentdojo/replay.py target/debug/baluster
 
-soak: ## Send two million calls above capacity with faults mixed in, and try each limit (needs Python and valkey-server)
+soak: ## Send CALLS calls twice, above capacity with faults mixed in, and try each limit (needs Python and valkey-server)
 	cargo build --release
 	python3 -B tests/bench/soak.py
 	python3 -B tests/bench/limits.py
