@@ -19,7 +19,9 @@ static PAIR: LazyLock<[Baluster; 2]> = LazyLock::new(|| {
         let file = |name, restores| {
             format!("component = 'bundled:{name}'\nrestore = {restores}\nremember_edits = {remembers}\ntimeout = '1m'")
         };
-        build(builder("").plugin("secrets", &file("secrets", true)).plugin("pii", &file("pii", false)))
+        let tools = "component = 'bundled:tool-rules'\nsettings.allow = ['*']";
+        let builder = builder("").plugin("tools", tools).plugin("secrets", &file("secrets", true));
+        build(builder.plugin("pii", &file("pii", false)))
     })
 });
 
