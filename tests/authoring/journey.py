@@ -31,4 +31,4 @@ def rule_across_two_tool_calls(project: Path) -> None:
         if (project / name).exists():
             (project / name).write_text(block)
     run("./build", cwd=project)
-    assert "2 passed" in passes(project / f"{project.name}.wasm", project / "cases.toml")
+    assert "3 passed" in passes(project / f"{project.name}.wasm", project / "cases.toml")
