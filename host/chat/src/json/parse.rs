@@ -1,7 +1,9 @@
 //! A strict JSON parser whose strings and numbers borrow from the source.
+//!
+//! Each value starts as a constant in its final place, and is filled there. Returning it would copy
+//! fields that were only just written, which stalls the processor for as long as the parsing takes.
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Json, Text};
@@ -46,78 +48,96 @@ impl<'a> Parser<'a> {
     }
 
     fn document(&mut self) -> Result<Json, ParseError> {
-        let value = self.value(0)?;
-        self.peek().map_or(Ok(value), |_| Err(self.syntax()))
+        let mut document = Json::Null;
+        self.value(&mut document, 0)?;
+        self.peek().map_or(Ok(document), |_| Err(self.syntax()))
     }
 
-    fn value(&mut self, depth: usize) -> Result<Json, ParseError> {
+    fn value(&mut self, place: &mut Json, depth: usize) -> Result<(), ParseError> {
         self.values += 1;
         if self.values > MAX_VALUES {
             return Err(ParseError::TooManyValues);
         }
         match self.peek() {
-            Some(b'{' | b'[') if depth == MAX_DEPTH => Err(ParseError::TooDeep),
-            Some(b'{') => self.object(depth + 1),
-            Some(b'[') => self.list(b']', 2, |parser| parser.value(depth + 1)).map(Json::Array),
-            Some(b'"') => self.string().map(Json::String),
-            Some(b't') => self.word("true", Json::Bool(true)),
-            Some(b'f') => self.word("false", Json::Bool(false)),
-            Some(b'n') => self.word("null", Json::Null),
-            _ => self.number(),
+            Some(b'{' | b'[') if depth == MAX_DEPTH => return Err(ParseError::TooDeep),
+            Some(b'{') => *place = const { Json::Object(Vec::new()) },
+            Some(b'[') => *place = const { Json::Array(Vec::new()) },
+            Some(b'"') => *place = const { Json::String(Text::EMPTY) },
+            Some(b't') => *place = self.word("true", Json::Bool(true))?,
+            Some(b'f') => *place = self.word("false", Json::Bool(false))?,
+            Some(b'n') => *place = self.word("null", Json::Null)?,
+            _ => *place = const { Json::Number(Text::EMPTY) },
         }
+        match place {
+            Json::Object(members) => self.object(members, depth + 1)?,
+            Json::Array(items) => self.array(items, depth + 1)?,
+            Json::String(text) => self.string(text)?,
+            Json::Number(text) => self.number(text)?,
+            Json::Null | Json::Bool(_) => {}
+        }
+        Ok(())
     }
 
-    fn object(&mut self, depth: usize) -> Result<Json, ParseError> {
+    #[inline(never)]
+    fn object(&mut self, members: &mut Vec<(Text, Json)>, depth: usize) -> Result<(), ParseError> {
         // An event has more members than a list first makes room for.
-        let room = if depth == 1 { 8 } else { 4 };
-        let members = self.list(b'}', room, |parser| {
-            if parser.peek() != Some(b'"') {
-                return Err(parser.syntax());
-            }
-            let key = parser.string()?;
-            parser.peek();
-            if !parser.take(b":") {
-                return Err(parser.syntax());
-            }
-            let value = parser.value(depth)?;
-            Ok((key, value))
-        })?;
-        if repeats_a_key(&members) {
-            return Err(ParseError::RepeatedKey(self.at));
-        }
-        Ok(Json::Object(members))
-    }
-
-    fn list<T>(
-        &mut self,
-        close: u8,
-        room: usize,
-        mut item: impl FnMut(&mut Self) -> Result<T, ParseError>,
-    ) -> Result<Vec<T>, ParseError> {
-        self.at += 1;
-        let mut items = Vec::with_capacity(if self.peek() == Some(close) { 0 } else { room });
-        while self.peek() != Some(close) {
-            if !items.is_empty() && !self.take(b",") {
+        *members = self.open(b'}', if depth == 1 { 8 } else { 4 });
+        while self.has_more(b'}', members.is_empty())? {
+            if self.peek() != Some(b'"') {
                 return Err(self.syntax());
             }
-            items.push(item(self)?);
+            let (key, value) = members.push_mut(const { (Text::EMPTY, Json::Null) });
+            self.string(key)?;
+            self.peek();
+            if !self.take(b":") {
+                return Err(self.syntax());
+            }
+            self.value(value, depth)?;
         }
-        self.at += 1;
-        Ok(items)
+        if repeats_a_key(members) {
+            return Err(ParseError::RepeatedKey(self.at));
+        }
+        Ok(())
     }
 
+    #[inline(never)]
+    fn array(&mut self, items: &mut Vec<Json>, depth: usize) -> Result<(), ParseError> {
+        *items = self.open(b']', 2);
+        while self.has_more(b']', items.is_empty())? {
+            self.value(items.push_mut(const { Json::Null }), depth)?;
+        }
+        Ok(())
+    }
+
+    /// Steps over an opening bracket, and makes room for what follows.
     #[inline]
-    fn string(&mut self) -> Result<Text, ParseError> {
+    fn open<T>(&mut self, close: u8, room: usize) -> Vec<T> {
+        self.at += 1;
+        Vec::with_capacity(if self.peek() == Some(close) { 0 } else { room })
+    }
+
+    /// Steps over the comma before a further item, or over the closing bracket.
+    #[inline]
+    fn has_more(&mut self, close: u8, is_first: bool) -> Result<bool, ParseError> {
+        if self.peek() == Some(close) {
+            self.at += 1;
+            return Ok(false);
+        }
+        if is_first || self.take(b",") { Ok(true) } else { Err(self.syntax()) }
+    }
+
+    #[inline(always)]
+    fn string(&mut self, text: &mut Text) -> Result<(), ParseError> {
         let start = self.at + 1;
         // Most strings are keys and ids, which end before a vector search has begun.
         self.at = start + plain_start(&self.bytes[start..]);
-        if self.take(b"\"") {
-            return Ok(self.text(start..self.at - 1, false));
-        }
-        self.rest_of_string(start)
+        let has_escapes = !self.take(b"\"") && self.rest_of_string(start)?;
+        text.fill(self.source, start..self.at - 1, has_escapes);
+        Ok(())
     }
 
-    fn rest_of_string(&mut self, start: usize) -> Result<Text, ParseError> {
+    /// Says whether it has an escape.
+    fn rest_of_string(&mut self, start: usize) -> Result<bool, ParseError> {
         let mut has_escapes = false;
         loop {
             let rest = &self.bytes[self.at..];
@@ -137,10 +157,10 @@ impl<'a> Parser<'a> {
             return Err(ParseError::Syntax(start));
         }
         self.at += 1;
-        Ok(self.text(start..self.at - 1, has_escapes))
+        Ok(has_escapes)
     }
 
-    fn number(&mut self) -> Result<Json, ParseError> {
+    fn number(&mut self, text: &mut Text) -> Result<(), ParseError> {
         let start = self.at;
         self.take(b"-");
         let mut valid = self.take(b"0") || self.digits();
@@ -151,7 +171,11 @@ impl<'a> Parser<'a> {
             self.take(b"+-");
             valid &= self.digits();
         }
-        if valid { Ok(Json::Number(self.text(start..self.at, false))) } else { Err(self.syntax()) }
+        if !valid {
+            return Err(self.syntax());
+        }
+        text.fill(self.source, start..self.at, false);
+        Ok(())
     }
 
     fn digits(&mut self) -> bool {
@@ -185,11 +209,6 @@ impl<'a> Parser<'a> {
             }
             self.at += 1;
         }
-    }
-
-    #[inline]
-    fn text(&self, span: Range<usize>, has_escapes: bool) -> Text {
-        Text::within(self.source, span, has_escapes)
     }
 
     fn syntax(&self) -> ParseError {

@@ -6,6 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use arrayvec::ArrayString;
 
+/// The most bytes in a text that is stored in place.
+const SHORT: usize = 20;
+
 /// A JSON string. It reads as its decoded text, and is written with its original escapes.
 ///
 /// An unpaired surrogate reads as U+FFFD, and is written as it came.
@@ -15,7 +18,7 @@ pub struct Text(Storage);
 #[derive(Clone)]
 enum Storage {
     /// Most keys, numbers and chunks: no escape, and cheaper to copy than to share.
-    Short(ArrayString<20>),
+    Short(ArrayString<SHORT>),
     Shared(Shared),
 }
 
@@ -53,15 +56,23 @@ impl Splice {
 }
 
 impl Text {
-    /// The caller has checked that `span` is the inside of a valid JSON string.
-    #[inline]
-    pub(super) fn within(source: &Arc<String>, span: Range<usize>, has_escapes: bool) -> Self {
-        let spelling = &source[span.clone()];
-        if !has_escapes && let Ok(short) = ArrayString::from(spelling) {
-            return Self(Storage::Short(short));
+    pub(super) const EMPTY: Self = Self(Storage::Short(ArrayString::new_const()));
+
+    /// Makes an empty text stand for `span`, which is the inside of a valid JSON string.
+    #[inline(always)]
+    pub(super) fn fill(&mut self, source: &Arc<String>, span: Range<usize>, has_escapes: bool) {
+        // A copy of a fixed length is a few moves, where any other is a call.
+        if let Storage::Short(short) = &mut self.0
+            && !has_escapes
+            && span.len() <= SHORT
+            && let Some((padded, _)) = source[span.start..].split_at_checked(SHORT)
+        {
+            short.clear();
+            short.push_str(padded);
+            return short.truncate(span.len());
         }
         let decoded = has_escapes.then(Arc::default);
-        Self(Storage::Shared(Shared { source: Arc::clone(source), span, decoded }))
+        self.0 = Storage::Shared(Shared { source: Arc::clone(source), span, decoded });
     }
 
     pub(super) fn from_spelling(spelling: String) -> Self {
@@ -93,7 +104,7 @@ impl Text {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_quoted(&self, out: &mut String) {
         out.push('"');
         out.push_str(self.spelling());
@@ -105,25 +116,24 @@ impl Text {
         if splices.is_empty() {
             return;
         }
-        *self = Self::from_spelling(Splice::apply(self.spelling(), &self.respell(splices)));
+        let spelling = self.spelling();
+        let added: usize = splices.iter().map(|splice| splice.replacement.len()).sum();
+        let mut result = String::with_capacity(spelling.len() + added);
+        let mut seek = seeker(spelling);
+        let mut done = 0;
+        for Splice { range, replacement } in splices {
+            result.push_str(&spelling[done..seek(range.start)]);
+            push_escaped(&mut result, replacement);
+            done = seek(range.end);
+        }
+        result.push_str(&spelling[done..]);
+        drop(seek);
+        *self = Self::from_spelling(result);
     }
 
     /// The same splices, as they apply to the spelling.
     pub fn respell(&self, splices: &[Splice]) -> Vec<Splice> {
-        let spelling = self.spelling();
-        let (mut spelled, mut decoded) = (0, 0);
-        let mut seek = |target: usize| {
-            while decoded < target {
-                let ahead = &spelling.as_bytes()[spelled..][..target - decoded];
-                let plain = memchr::memchr(b'\\', ahead).unwrap_or(ahead.len());
-                (spelled, decoded) = (spelled + plain, decoded + plain);
-                if decoded < target {
-                    let (character, length) = read_escape(&spelling[spelled..]);
-                    (spelled, decoded) = (spelled + length, decoded + character.len_utf8());
-                }
-            }
-            spelled
-        };
+        let mut seek = seeker(self.spelling());
         let respelled = |splice: &Splice| Splice {
             range: seek(splice.range.start)..seek(splice.range.end),
             replacement: escape(&splice.replacement),
@@ -157,6 +167,23 @@ impl Shared {
     fn as_str(&self) -> &str {
         let spelling = &self.source[self.span.clone()];
         self.decoded.as_ref().map_or(spelling, |it| it.get_or_init(|| unescape(spelling)))
+    }
+}
+
+/// Takes rising offsets in a decoded text, and gives those in its spelling.
+fn seeker(spelling: &str) -> impl FnMut(usize) -> usize {
+    let (mut spelled, mut decoded) = (0, 0);
+    move |target| {
+        while decoded < target {
+            let ahead = &spelling.as_bytes()[spelled..][..target - decoded];
+            let plain = memchr::memchr(b'\\', ahead).unwrap_or(ahead.len());
+            (spelled, decoded) = (spelled + plain, decoded + plain);
+            if decoded < target {
+                let (character, length) = read_escape(&spelling[spelled..]);
+                (spelled, decoded) = (spelled + length, decoded + character.len_utf8());
+            }
+        }
+        spelled
     }
 }
 
@@ -196,8 +223,13 @@ fn needs_escape(byte: u8) -> bool {
     matches!(byte, ..0x20 | b'"' | b'\\')
 }
 
-fn escape(mut text: &str) -> String {
+fn escape(text: &str) -> String {
     let mut spelling = String::with_capacity(text.len());
+    push_escaped(&mut spelling, text);
+    spelling
+}
+
+fn push_escaped(spelling: &mut String, mut text: &str) {
     while let Some(at) = text.bytes().position(needs_escape) {
         spelling.push_str(&text[..at]);
         match text.as_bytes()[at] {
@@ -210,12 +242,12 @@ fn escape(mut text: &str) -> String {
         }
         text = &text[at + 1..];
     }
-    spelling + text
+    spelling.push_str(text);
 }
 
 impl Default for Text {
     fn default() -> Self {
-        Self(Storage::Short(ArrayString::new()))
+        Self::EMPTY
     }
 }
 
@@ -240,7 +272,7 @@ impl Deref for Text {
 }
 
 impl PartialEq for Text {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         self.as_str() == other.as_str()
     }
