@@ -141,13 +141,16 @@ static KEPT: [u8; 256] = {
 /// So many bytes are ruled out at once.
 const BLOCK: usize = 16;
 
-/// It has no branch, so a block takes a few vector instructions.
+/// It only takes minimums, so a block takes a few vector instructions.
+#[inline]
 fn may_hold_quoting(block: &[u8; BLOCK]) -> bool {
-    let is_near = |byte: u8| {
-        let is_markup = (byte.wrapping_sub(b'"') < 6) | (byte.wrapping_sub(b';') < 4);
-        is_markup | (byte < b' ') | (byte | 0x20 == b'|') | (byte == b'`')
+    let distance = |byte: u8| {
+        let outside = |first: u8, last: u8| byte.wrapping_sub(first).saturating_sub(last - first);
+        let from_ranges = outside(0, 0x1f).min(outside(b'"', b'\'')).min(outside(b';', b'>'));
+        // A backslash and a bar differ in one bit.
+        from_ranges.min((byte | 0x20) ^ b'|').min(byte ^ b'`')
     };
-    block.iter().fold(0, |any, byte| any | u8::from(is_near(*byte))) != 0
+    block.iter().fold(u8::MAX, |least, byte| least.min(distance(*byte))) == 0
 }
 
 /// For each byte that [`unquoted`] leaves out, how many it has kept before.

@@ -25,7 +25,8 @@ pub(super) fn invocations(message: &Json) -> impl Iterator<Item = Invocation<'_>
         ["function", "custom"].map(|field| (field, index_of(call, place), call))
     });
     listed.chain([("function_call", 0, message)]).filter_map(|(field, index, call)| {
-        let (name, invocation) = (call[field]["name"].text(), &call[field]);
+        let invocation = Some(&call[field]).filter(|it| it.is_object())?;
+        let name = invocation["name"].text();
         let arguments =
             &invocation[if invocation["input"].is_null() { "arguments" } else { "input" }];
         // Snowflake sends an empty call with every answer.
