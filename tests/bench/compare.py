@@ -91,19 +91,33 @@ def wrk(row: Row, connections: int, seconds: int) -> dict[str, float]:
 def warmed_up(server: Server, headers: dict[str, str], folder: Path, request: loads.Request) -> Row:
     row = Row(server, headers, folder / f"{server.port}.json")
     row.body.write_text(json.dumps(request))
-    wrk(row, 1, SECONDS // 2)
+    rate(row, 1, SECONDS // 2)
     return row
 
 
-def measure(row: Row) -> None:
-    """One round. Latency is over one connection, and processor time over 16, or over one if calls are slow."""
-    single = wrk(row, 1, SECONDS // 2)
+def rate(row: Row, connections: int, seconds: int) -> float:
+    """Requests per CPU-second. The work on calls that the end cuts off is waited for, but not counted."""
     began = row.server.cpu_seconds()
-    # Calls that are cut off at the end would count against a slow gateway.
-    load = wrk(row, 16, SECONDS) if single["median"] < 10 else wrk(row, 1, 2 * SECONDS)
+    requests = wrk(row, connections, seconds)["requests"]
+    ended = seen = row.server.cpu_seconds()
+    while True:
+        time.sleep(0.05)
+        earlier, seen = seen, row.server.cpu_seconds()
+        if seen - earlier < 0.015:
+            return requests / (ended - began)
+
+
+def measure(row: Row) -> None:
+    """One round. Latency is over one connection, and processor time over 16."""
+    single = wrk(row, 1, SECONDS // 2)
     row.medians.append(single["median"])
     row.p99s.append(single["p99"])
-    row.rates.append(load["requests"] / (row.server.cpu_seconds() - began))
+    if single["median"] < 10:
+        row.rates.append(rate(row, 16, SECONDS))
+        return
+    # Many connections are cheaper for a gateway, but with slow calls they leave more unfinished. It gets the better.
+    choices = [1, 16] if single["median"] < 100 else [1]
+    row.rates.append(max(rate(row, connections, 2 * SECONDS) for connections in choices))
 
 
 def check_masking(folder: Path) -> None:
@@ -143,6 +157,9 @@ def compare(folder: Path, load: str) -> dict[str, float]:
         rows = {}
         for name, start, request in entrants:
             rows[name] = warmed_up(*stack.enter_context(start(folder, provider.port)), folder, request)
+        if "Portkey" in rows:
+            # Node compiles its hot code as it goes, and takes some seconds to reach its speed.
+            rate(rows["Portkey"], 16, 5 * SECONDS)
         for _ in range(ROUNDS):
             for row in rows.values():
                 measure(row)
