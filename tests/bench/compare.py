@@ -91,11 +91,11 @@ def wrk(row: Row, connections: int, seconds: int) -> dict[str, float]:
 def warmed_up(server: Server, headers: dict[str, str], folder: Path, request: loads.Request) -> Row:
     row = Row(server, headers, folder / f"{server.port}.json")
     row.body.write_text(json.dumps(request))
-    rate(row, 1, SECONDS // 2)
+    cpu_rate(row, 1, SECONDS // 2)
     return row
 
 
-def rate(row: Row, connections: int, seconds: int) -> float:
+def cpu_rate(row: Row, connections: int, seconds: int) -> float:
     """Requests per CPU-second. The work on calls that the end cuts off is waited for, but not counted."""
     began = row.server.cpu_seconds()
     requests = wrk(row, connections, seconds)["requests"]
@@ -113,11 +113,11 @@ def measure(row: Row) -> None:
     row.medians.append(single["median"])
     row.p99s.append(single["p99"])
     if single["median"] < 10:
-        row.rates.append(rate(row, 16, SECONDS))
+        row.rates.append(cpu_rate(row, 16, SECONDS))
         return
     # Many connections are cheaper for a gateway, but with slow calls they leave more unfinished. It gets the better.
     choices = [1, 16] if single["median"] < 100 else [1]
-    row.rates.append(max(rate(row, connections, 2 * SECONDS) for connections in choices))
+    row.rates.append(max(cpu_rate(row, connections, 2 * SECONDS) for connections in choices))
 
 
 def check_masking(folder: Path) -> None:
@@ -159,7 +159,7 @@ def compare(folder: Path, load: str) -> dict[str, float]:
             rows[name] = warmed_up(*stack.enter_context(start(folder, provider.port)), folder, request)
         if "Portkey" in rows:
             # Node compiles its hot code as it goes, and takes some seconds to reach its speed.
-            rate(rows["Portkey"], 16, 5 * SECONDS)
+            cpu_rate(rows["Portkey"], 16, 5 * SECONDS)
         for _ in range(ROUNDS):
             for row in rows.values():
                 measure(row)
