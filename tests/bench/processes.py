@@ -41,6 +41,11 @@ class Server:
         pages = sum(int((folder / "statm").read_text().split()[1]) for folder in self.family())
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
+    def allocated_mb(self) -> float:
+        """Resident memory without the pages of files, which the kernel takes back at will."""
+        resident, of_files = map(int, Path(f"/proc/{self.process.pid}/statm").read_text().split()[1:3])
+        return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
     def peak_mb(self) -> float:
         return int((self.family()[0] / "status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 

@@ -64,7 +64,7 @@ KINDS: dict[str, tuple[int, set[str]]] = {
     "denied": (200, {"guardrail_blocked", "store_unavailable"}),
     "approver stalls": (19, {"guardrail_blocked", "store_unavailable"}),
     "MCP call": (600, REMEMBERING),
-    "MCP server resets": (100, {"tool error"}),
+    "MCP server resets": (100, {"server failed", "store_unavailable"}),
     "new password": (500, REMEMBERING),
     "remembered password": (500, REMEMBERING),
     "growing history": (400, ANSWERED),
@@ -80,6 +80,7 @@ PADDING = {
     "2 MiB of digits": "12-34 " * 350_000,
     "260,000 addresses": "ada@example.com " * 260_000,
 }
+TOOL_ERRORS = {b"Baluster: the store is unavailable": "store_unavailable", b"Baluster: the MCP server": "server failed"}
 ANSWERS = {api: apis.answers(api, ["Ask odile@exa", "mple.org"]) for api in apis.NAMES}
 
 
@@ -156,8 +157,9 @@ async def hear(kind: str, reader: asyncio.StreamReader, tally: Tally) -> str:
         return headers["x-baluster-error"]
     if in_stream := re.search(rb'"(?:code|reason)":"(\w+)"', body):
         return in_stream[1].decode()
+    # Over MCP a failure is a tool's result, and only its words tell one from another.
     if b'"isError":true' in body:
-        return "tool error"
+        return next((outcome for words, outcome in TOOL_ERRORS.items() if words in body), "tool error")
     if b"[redacted-email]" not in body:
         return "cut short"
     return "skipped" if "x-baluster-skipped" in headers else "answered"
@@ -230,7 +232,7 @@ async def watch_health(server: Server, tally: Tally) -> None:
         writer.write(b"GET /healthz HTTP/1.1\r\nhost: x\r\n\r\n")
         _, late = await asyncio.wait([asyncio.create_task(reader.readline())], timeout=2)
         tally.counts["health checks not answered in 2 s"] += len(late)
-        tally.resident.append(server.resident_mb())
+        tally.resident.append(server.allocated_mb())
         writer.close()
         await asyncio.sleep(0.25)
 
@@ -254,14 +256,17 @@ async def soak(folder: Path, on_error: str) -> Tally:
             asyncio.create_task(store.fail_over(tally.counts)),
             asyncio.create_task(watch_health(server, tally)),
         ]
-        for _ in range(ROUNDS):
+        for done in range(ROUNDS):
             plan = chance.choices(list(KINDS), WEIGHTS, k=CALLS // ROUNDS)
+            # The memory of masks is meant to grow. The second half adds nothing to it, so any other growth shows.
+            if done >= ROUNDS // 2:
+                plan = ["remembered password" if kind == "new password" else kind for kind in plan]
             await asyncio.gather(*(client(server.port, plan, tally) for _ in range(CLIENTS)))
             # The allocator gives freed memory back after four seconds.
             await asyncio.sleep(6)
             # Large requests and compiling come and go, so growth shows only in the lowest figure.
             spread = f"{min(tally.resident):.0f} to {max(tally.resident):.0f}"
-            print(f"{on_error}: {spread} MB resident, {server.open_files()} open files", flush=True)
+            print(f"{on_error}: {spread} MB allocated and resident, {server.open_files()} open files", flush=True)
             tally.resident.clear()
         for task in background:
             if not task.cancel():
