@@ -12,7 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 use crate::attachments::attach;
 use crate::support::*;
 
-/// The extractor is compiled during the first call, on a machine that may be busy.
+/// Some files are large, and the machine may be busy.
 fn setup() -> Setup {
     Setup::with("pii", PII_RESTORED).model("timeout = '5m'")
 }
@@ -65,6 +65,18 @@ async fn replaced(rig: &Rig, bytes: &[u8]) -> String {
     assert!(got.header("x-baluster-adjusted").contains("files-replaced=1"), "{}", got.body);
     let text = rig.provider.last().json["messages"][0]["content"][0]["text"].clone();
     text.as_str().unwrap().into()
+}
+
+#[tokio::test]
+async fn a_call_does_not_time_out_while_the_extractor_is_compiled_for_it() {
+    let provider = Provider::start().await;
+    let folder = Setup::with("pii", PII).model("timeout = '5s'").write(&provider.url);
+    let server = Server::start(folder.path(), &[("BALUSTER_CACHE_DIR", "empty")]).await;
+    let pdf = STANDARD.encode(saying("Mail ada@example.com"));
+    let (request, _) = attach(Api::Chat, "application/pdf", "a", &pdf);
+    let got = server.door.post(Api::Chat.path(), request).await;
+    assert_eq!(got.status, 200, "{}", got.body);
+    assert_has(provider.last().json.to_string(), &["Mail [redacted-email]"]);
 }
 
 #[tokio::test]

@@ -57,7 +57,7 @@ impl Deadline {
     }
 
     pub(crate) fn stop_clock(&self) {
-        self.clock().stopped_at = Some(Instant::now());
+        self.clock().stopped_at.get_or_insert_with(Instant::now);
     }
 
     pub(crate) fn start_clock(&self) {

@@ -10,7 +10,7 @@ use crate::audit::Record;
 
 pub(crate) struct CallObserver {
     pub(crate) record: Record,
-    /// Its clock stands still while a monitor runs. A check has none.
+    /// Its clock stands still while a monitor runs, or the session pauses. A check has none.
     pub(crate) deadline: Option<Arc<Deadline>>,
 }
 
@@ -50,5 +50,13 @@ impl Observer for CallObserver {
                 tracing::warn!(request_id = self.record.id(), plugin = &*plugin.name, %fault, skipped, "a plugin failed");
             }
         }
+    }
+
+    fn pause(&self) {
+        self.deadline.iter().for_each(|deadline| deadline.stop_clock());
+    }
+
+    fn resume(&self) {
+        self.deadline.iter().for_each(|deadline| deadline.start_clock());
     }
 }

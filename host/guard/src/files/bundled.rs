@@ -8,6 +8,7 @@ use baluster_chat::{Error, PluginFailure, PluginFault};
 use baluster_sandbox::{Options, Plugin};
 use tokio::sync::OnceCell;
 
+use crate::Observer;
 use crate::loading::announced;
 
 const NAME: &str = "documents";
@@ -15,8 +16,11 @@ const NAME: &str = "documents";
 static LOADED: OnceCell<Arc<Plugin>> = OnceCell::const_new();
 
 /// It fails only through the file that it is given, so a failure makes that file unreadable.
-pub(crate) async fn extract(file: &File) -> Result<Extraction, Error> {
-    let why = match loaded().await?.extract(&CallInfo::default(), file).await {
+pub(crate) async fn extract(
+    file: &File,
+    observer: Option<&dyn Observer>,
+) -> Result<Extraction, Error> {
+    let why = match loaded(observer).await?.extract(&CallInfo::default(), file).await {
         Ok(extraction) => return Ok(extraction),
         Err(PluginFault::Overloaded) => {
             return Err(Error::Overloaded(
@@ -31,7 +35,7 @@ pub(crate) async fn extract(file: &File) -> Result<Extraction, Error> {
 }
 
 /// As a task, the compilation goes on if the call that began it ends.
-async fn loaded() -> Result<&'static Plugin, Error> {
+async fn loaded(observer: Option<&dyn Observer>) -> Result<&'static Plugin, Error> {
     if let Some(plugin) = LOADED.get() {
         return Ok(plugin);
     }
@@ -43,7 +47,10 @@ async fn loaded() -> Result<&'static Plugin, Error> {
             .await
             .map(Arc::new)
     };
-    let problem = match tokio::spawn(LOADED.get_or_try_init(load)).await {
+    observer.inspect(|observer| observer.pause());
+    let loaded = tokio::spawn(LOADED.get_or_try_init(load)).await;
+    observer.inspect(|observer| observer.resume());
+    let problem = match loaded {
         Ok(Ok(plugin)) => return Ok(plugin),
         Ok(Err(error)) => error.to_string(),
         Err(error) => error.to_string(),

@@ -3,6 +3,8 @@
 use baluster_chat::Error;
 use baluster_chat::hooks::{Extraction, File};
 
-pub(crate) async fn extract(_: &File) -> Result<Extraction, Error> {
+use crate::Observer;
+
+pub(crate) async fn extract(_: &File, _: Option<&dyn Observer>) -> Result<Extraction, Error> {
     Ok(Extraction::Unknown)
 }

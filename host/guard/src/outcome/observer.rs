@@ -11,6 +11,12 @@ use crate::policy::PluginSummary;
 pub trait Observer: Send + Sync {
     /// A plugin has done something.
     fn observe(&self, plugin: &PluginSummary, act: Act<'_>);
+
+    /// The session waits for the bundled extractor to be compiled, which is no fault of its call.
+    fn pause(&self);
+
+    /// That wait is over.
+    fn resume(&self);
 }
 
 /// Something that a plugin has done.

@@ -83,7 +83,9 @@ fn read_file(runner: &Runner, file: File, depth: usize) -> BoxFuture<'_, Result<
             Extraction::Unknown if is_picture(&file.bytes) => {
                 return Ok(read_picture(runner, file).await);
             }
-            Extraction::Unknown => files::extract(&file).await?,
+            Extraction::Unknown => {
+                files::extract(&file, runner.options.observer.as_deref()).await?
+            }
             known => known,
         };
         match extraction {
