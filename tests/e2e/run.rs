@@ -93,6 +93,13 @@ fn the_streams_and_the_exit_status_are_the_programs() {
     let missing = run(home.path(), &["run", "--", "no-such-program"]);
     assert_eq!(missing.status, 127);
     assert_has(missing.stderr, &["no-such-program", "PATH"]);
+
+    write(home.path(), "broken", "\0");
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(home.path().join("broken"), permissions).unwrap();
+    let broken = run(home.path(), &["run", "--", "./broken"]);
+    assert_eq!(broken.status, 126, "{}", broken.stderr);
+    assert_has(broken.stderr, &["./broken cannot be run"]);
 }
 
 #[tokio::test]

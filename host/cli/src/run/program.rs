@@ -5,10 +5,13 @@ use std::process::{Child, Command};
 
 /// The error is about waiting. A program that cannot start gets a shell's status for that.
 pub(super) fn run(mut command: Command) -> io::Result<u8> {
-    match supervise(|| command.spawn()) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
+    let mut is_started = true;
+    match supervise(|| command.spawn().inspect_err(|_| is_started = false)) {
+        Err(error) if !is_started => {
             let program = command.get_program().display();
-            note!("error: {program} cannot be run: {error}; check its name and the PATH");
+            note!(
+                "error: {program} cannot be run: {error}; check its name and the PATH, and that it runs alone"
+            );
             Ok(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
         }
         result => result,
