@@ -46,6 +46,17 @@ fn a_component_built_against_the_first_interface_still_works() {
 }
 
 #[test]
+fn a_slow_load_says_what_it_is_doing() {
+    let cases = tempfile::NamedTempFile::new().unwrap();
+    let text =
+        "settings.slow_start = true\ncases = [{ name = 'a', input = 'hi', expect.text = 'hi' }]";
+    fs::write(&cases, text).unwrap();
+    let mut command = baluster(&root(), &["plugin", "test", "tests/plugins/unruly.wasm"]);
+    let stderr = command.arg(cases.path()).output().unwrap().stderr;
+    assert_has(String::from_utf8(stderr).unwrap(), &["compiling the plugin \"unruly\""]);
+}
+
+#[test]
 fn every_unmet_expectation_is_reported() {
     let cases = r#"cases = [
         { input = "ice", expect.text = "steam" },

@@ -73,6 +73,7 @@ fn run(Arguments { source, command }: Arguments) -> anyhow::Result<ExitCode> {
         Command::Serve(serve) => Telemetry::for_server(serve.log_format)?,
         Command::Run(_) => Telemetry::for_run(run::Data::open()?.log()?)?,
         Command::Chat(_) | Command::Mcp(_) => Telemetry::for_call()?,
+        Command::Plugin(_) => Telemetry::for_author(),
         _ => Telemetry::none(),
     };
     let result = runtime.block_on(async {

@@ -42,6 +42,12 @@ impl Telemetry {
         Self::default()
     }
 
+    /// The library's log would repeat, for an operator, each failure that an author is shown in full.
+    pub(crate) fn for_author() -> Self {
+        install_log(LogFormat::Text, LevelFilter::OFF, Some(Notices), io::sink);
+        Self::default()
+    }
+
     pub(crate) fn for_call() -> anyhow::Result<Self> {
         Self::none().export(false)
     }

@@ -32,8 +32,6 @@ pub(crate) enum Command {
 }
 
 pub(crate) async fn run(command: Command) -> anyhow::Result<ExitCode> {
-    // The library's log would repeat, for an operator, each failure that is shown in full here.
-    let _quiet = tracing::subscriber::set_default(tracing::subscriber::NoSubscriber::new());
     match command {
         Command::New(new) => new::run(&new),
         Command::Test(test) => test::run(&test).await,

@@ -10,6 +10,8 @@ use baluster_sdk::*;
 #[serde(default, deny_unknown_fields)]
 struct Settings {
     print_at_start: bool,
+    /// Takes three seconds to load, as a large plugin takes to compile.
+    slow_start: bool,
     /// Declares so, and logs the texts that its redactor is given.
     judges_messages_alone: bool,
 }
@@ -24,6 +26,9 @@ impl Plugin for Unruly {
     fn configure(settings: Settings) -> Result<Self, Faults> {
         if settings.print_at_start {
             eprintln!("starting");
+        }
+        if settings.slow_start {
+            std::thread::sleep(Duration::from_secs(3));
         }
         Ok(Self(settings))
     }
