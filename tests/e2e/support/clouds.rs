@@ -6,7 +6,8 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Api, Heard, Said, list, sse, text};
+use super::Heard;
+use super::wire::{Api, Said, list, sse, text};
 
 pub fn to_path(path: &str, body: String) -> (String, String) {
     let Some(api) = [Api::Gemini, Api::Converse].into_iter().find(|api| api.path() == path) else {

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Heard, Said, list, text};
+use super::Heard;
+use super::wire::{Said, list, text};
 
 fn content(text: &str) -> Value {
     json!({"type": "text", "text": text})

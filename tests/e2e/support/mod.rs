@@ -3,6 +3,7 @@
 mod binary;
 mod budget;
 mod clouds;
+mod hearing;
 mod interactions;
 mod provider;
 mod rig;
@@ -12,6 +13,7 @@ mod wire;
 pub use binary::*;
 pub use budget::*;
 pub use clouds::{aws_message, to_aws};
+pub use hearing::*;
 pub use provider::*;
 pub use rig::*;
 pub use serde_json::{Value, json};
