@@ -5,12 +5,12 @@ use std::process::{Child, Command};
 
 /// The error is about waiting. A program that cannot start gets a shell's status for that.
 pub(super) fn run(mut command: Command) -> io::Result<u8> {
-    let mut is_started = true;
-    match supervise(|| command.spawn().inspect_err(|_| is_started = false)) {
-        Err(error) if !is_started => {
+    let mut cannot_start = false;
+    match supervise(|| command.spawn().inspect_err(|_| cannot_start = true)) {
+        Err(error) if cannot_start => {
             let program = command.get_program().display();
             note!(
-                "error: {program} cannot be run: {error}; check its name and the PATH, and that it runs alone"
+                "error: {program} cannot be run: {error}; check the PATH, and that it starts without Baluster"
             );
             Ok(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
         }
